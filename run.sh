@@ -7,6 +7,8 @@ usage="usage: ./run.sh [flags]        With no flags: set up .venv and run the di
   --recipe NAME|DIR    the corpus: a name under egs/, or a folder with a recipe.yaml (default: the config's)
   --config YAML        the experiment: a file, or a name under conf/ (default: the recipe's)
   --set KEY=VALUE      override one setting, such as am.epochs=10; may be repeated
+  --model EXP|HUB_ID   an acoustic model to use in place of training one: --set model=...
+  --bias FILE          phrases to boost, such as contacts: --set bias.lists=...; may be repeated
   --stage N            the first stage to run; earlier ones are taken as they are (default: 0)
   --stop-stage M       the last stage to run (default: 10)
   --corpus DIR         a folder laid out like downloads/, to use in place of downloading
@@ -18,8 +20,8 @@ usage="usage: ./run.sh [flags]        With no flags: set up .venv and run the di
   --allow-pipes        run the commands in wav.scp files
 
 stages:
-  0 download   1 prepare     2 features    3 lang      4 train_am
-  5 decode     6 train_nlm   7 fine_tune   9 rescore  10 score"
+  0 download    1 prepare     2 features   3 lang      4 train_am   5 decode
+  6 train_nlm   7 fine_tune   8 redecode   9 rescore  10 score"
 
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 . "$root/utils/parse_options.sh"
@@ -62,15 +64,19 @@ if has_work 6; then # The neural LM, on the mix of corpora: exp/<name>/nlm/
   stage train_nlm
 fi
 
-if has_work 7; then # The same LM, fine-tuned in domain: exp/<name>/nlm_tuned/
+if has_work 7; then # The same LM, fine-tuned in domain and quantised: exp/<name>/nlm_tuned/
   stage fine_tune
+fi
+
+if has_work 8; then # Text sampled from it joins the n-gram, for another search: exp/<name>/redecode/<set>/
+  stage redecode
 fi
 
 if has_work 9; then # Weights tuned on dev, and the second pass: exp/<name>/rescore/<set>/
   stage rescore
 fi
 
-if has_work 10; then # Every pass's error rates: exp/<name>/{results.json,RESULTS.md}
+if has_work 10; then # Every pass's error rates: exp/<name>/{results.json,RESULTS.md,report.html}
   stage score
 fi
 

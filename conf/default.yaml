@@ -12,14 +12,20 @@ am:
   weight_decay: 0.03
   average: 3
 
-nlm:
-  epochs: 8
-  lr: 6e-3
+decode: {beam: 3000, margin: 20}
 
-fine_tune:
-  epochs: 4
-  epoch_words: 150_000
-  lr: 5e-4
-  embedding_lr: 0.02
-  warmup: 10
-  patience: 2
+nlm:
+  backward: true
+  epochs: 9
+  epoch_words: 5_000_000
+  batch_words: 4096
+  lr: 5e-3
+  embedding_lr: 0.08
+  max_repeats: 3
+
+fine_tune:  # gentle, since the books are nearly in domain already
+  epochs: 1
+  readings: 1
+  general_share: 0.5
+  lr: 5e-5
+  embedding_lr: 0.003

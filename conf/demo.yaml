@@ -20,6 +20,10 @@ am:
 
 decode: {beam: 400}
 
+bias:
+  lists: corpus/*/contacts.jsonl  # each user's own contacts
+  compare: true
+
 nlm:
   cells: 192
   width: 96
@@ -30,6 +34,7 @@ nlm:
   warmup: 20
   lr: 1e-2
   max_repeats: 15
+  repeat_dropout: 0
 
 fine_tune:
   epochs: 2

@@ -1,4 +1,6 @@
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 from hypothesis import settings
+
+from rehear.formats.datadir import Segment, Utterance, load_data_dir, save_data_dir
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "tests" / "data"
@@ -57,3 +61,83 @@ def collapse(path):
 @pytest.fixture
 def random():
     return np.random.default_rng(0)
+
+
+# A tiny recipe, cut from the demo's corpus.
+DEMO = ROOT / "egs/dictation/corpus"
+RECIPE = """
+config: tiny.yaml
+speech: {train: {path: train}, dev: {path: dev}, test: {path: test}}
+train: train
+dev: dev
+test: test
+text:
+  messages: {paths: messages.txt, in_domain: true}
+  book: {paths: "book*.txt", layout: prose}
+dictionary: dictionary.txt
+"""
+CONFIG = """
+units: {size: 40}
+ngram: {order: 3}
+am: {channels: [4, 4], width: 32, layers: 2, feed_forward: 32, intermediate_layers: 1,
+  epochs: 2, batch_size: 4}
+decode: {beam: 50, nbest: 5}
+nlm: {cells: 16, width: 8, epochs: 2, epoch_words: 2000, batch_words: 200, noise_words: 32}
+fine_tune: {epochs: 1, epoch_words: 600, batch_words: 200, noise_words: 32}
+"""
+HOSTILE = "</script><img/src=x/onerror=alert(1)>"
+LEAK = "one two three four five six seven eight nine ten"
+
+
+def write_corpus(folder):
+    for name, count in [("train", 24), ("dev", 6), ("test", 4)]:
+        utterances = load_data_dir(DEMO / name)[:count]
+        if name == "test":
+            blip = str(write_tone(folder / "blip.wav", 0.01))
+            utterances.append(Utterance("blip", blip, HOSTILE, LEAK, Segment("blip", 0, -1)))
+        save_data_dir(folder / name, utterances, {})
+    messages = (DEMO / "text/messages.txt").read_text().splitlines()[:300]
+    write(folder / "messages.txt", "\n".join(messages))
+    for number in range(5):
+        write(
+            folder / f"book{number}.txt",
+            f"It was a dark\nnight. He counted {LEAK}! Mr. Brown had {number} hats.\n",
+        )
+    words = sorted({word for line in messages for word in re.findall(r"[\w']+", line)})
+    write(folder / "dictionary.txt", "".join(f"{word} {' '.join(word[:4])}\n" for word in words[::2]))
+    write(folder / "recipe.yaml", RECIPE)
+    write(folder / "tiny.yaml", CONFIG)
+
+
+class Project:
+    """A recipe and its work folder, at a path that a careless script would trip over."""
+
+    def __init__(self, folder):
+        self.recipe, self.work = folder / "my récipe", folder / "it's $work"
+        self.exp = self.work / "exp/tiny"
+
+    def flags(self):
+        return ["--recipe", self.recipe, f"--workdir={self.work}", "--device", "cpu"]
+
+    def run(self, *flags, **options):
+        return run_sh(*self.flags(), *flags, **options)
+
+    def made(self, *flags, **options):
+        return re.findall(r"stage \d+ \(\w+\): making (\S+)", self.run(*flags, **options).stderr)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("recipe"))
+    write_corpus(project.recipe)
+    project.output = project.run()
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    """The finished run's work folder, copied elsewhere for a test to change."""
+    project = Project(tmp_path)
+    project.recipe = finished.recipe
+    shutil.copytree(finished.work, project.work, symlinks=True)
+    return project

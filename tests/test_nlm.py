@@ -5,9 +5,11 @@ import torch
 from rehear.config.schema import LstmpShape, NeuralLmConfig
 from rehear.errors import UserError
 from rehear.nlm.corpora import Corpus, Mix, cap_weights
+from rehear.nlm.evaluation import evaluate
 from rehear.nlm.lstmp import LstmpLayer, NeuralLm, load_neural_lm, save_neural_lm
-from rehear.nlm.scoring import evaluate, score_sentences
-from rehear.nlm.task import NceTask, start_from_unigram
+from rehear.nlm.task import NextWordTask, start_from_unigram
+from rehear.nlm.traits import Traits
+from rehear.rescore.language_models import Neural
 from rehear.text.vocabulary import build_vocabulary
 from rehear.training import loop
 
@@ -20,9 +22,12 @@ def echo_task(**changes):
     settings = NeuralLmConfig(**shape | {"epochs": 8, "lr": 2e-2, "warmup": 5} | changes)
     vocabulary, tokens, _ = build_vocabulary({"a": ECHOES})
     torch.manual_seed(0)
-    model, mix = NeuralLm(vocabulary, settings, 1000), Mix({"a": Corpus(tokens["a"])}, {"a": 1}, 0)
+    model, mix = (
+        NeuralLm(vocabulary, settings, Traits(settings.backward, settings.loss)),
+        Mix({"a": Corpus(tokens["a"])}, {"a": 1}, 0),
+    )
     start_from_unigram(model, mix)
-    return NceTask(model, settings, mix, mix.corpora["a"]), settings
+    return NextWordTask(model, settings, mix, mix.corpora["a"]), settings
 
 
 @pytest.fixture(scope="module")
@@ -51,22 +56,26 @@ def test_nce_learns_the_language_and_normalises_itself(trained):
     perplexity, normalisers = evaluate(trained, Corpus(trained.vocabulary.encode_corpus(ECHOES)))
     assert perplexity == pytest.approx(8 ** (1 / 6), abs=0.05)  # one choice of eight in six tokens
     assert np.abs(normalisers).max() < 0.3
-    right, wrong = score_sentences(trained, ["W1 AND SO ON W1", "W1 AND SO ON W2"])
-    assert right == pytest.approx(-np.log(8), abs=0.5)
-    assert wrong < right - 3
 
 
-def test_a_score_does_not_depend_on_the_rest_of_the_list(trained):
-    texts = ["", "W1 AND", "W3 AND SO ON W3 W3 W3"]
-    assert score_sentences(trained, texts) == pytest.approx(
-        [score_sentences(trained, [t])[0] for t in texts], abs=0.1
+@pytest.mark.parametrize("changes", [{"loss": "softmax"}, {"backward": True, "layers": 2}])
+def test_the_full_softmax_and_a_backward_model_learn_it_too(tmp_path, changes):
+    task, settings = echo_task(**changes)
+    loop.train(task, settings, tmp_path)
+    save_neural_lm(tmp_path, task.model)
+    scores = Neural(tmp_path).scores(
+        task.model.vocabulary.encode_corpus(["W1 AND SO ON W1", "W1 AND SO ON W2"])
     )
+    assert scores[:6].sum() == pytest.approx(-np.log(8), abs=0.5)
+    assert scores[6:].sum() < scores[:6].sum() - 3
 
 
-def test_unknown_words_share_the_probability_of_unk(trained, monkeypatch):
-    shared = score_sentences(trained, ["FOO BAR"])[0]
-    monkeypatch.setattr(trained, "unknown_words", 1)
-    assert shared == pytest.approx(score_sentences(trained, ["FOO BAR"])[0] - 2 * np.log(1000), abs=1e-3)
+def test_a_corpus_on_disk_is_read_block_by_block(monkeypatch):
+    monkeypatch.setattr("rehear.formats.spill._BLOCK", 7)
+    vocabulary, tokens, _ = build_vocabulary({"a": ECHOES})
+    corpus = Corpus(tokens["a"])
+    assert isinstance(corpus.tokens.base, np.memmap)
+    assert [" ".join(vocabulary.words[word] for word in corpus[index][:-1]) for index in range(8)] == ECHOES
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,87 +10,10 @@ from dataclasses import replace
 import pytest
 from praatio import textgrid
 
-from conftest import DATA, ROOT, rehear, run_sh, write, write_tone
-from rehear.formats.datadir import Segment, Utterance, load_data_dir, save_data_dir
+from conftest import CONFIG, DATA, DEMO, LEAK, ROOT, rehear, run_sh, write
+from rehear.formats.datadir import load_data_dir, save_data_dir
 from rehear.formats.nbest import read_nbest
 from rehear.formats.tables import read_table
-
-DEMO = ROOT / "egs/dictation/corpus"
-RECIPE = """
-config: tiny.yaml
-speech: {train: {path: train}, dev: {path: dev}, test: {path: test}}
-train: train
-dev: dev
-test: test
-text:
-  messages: {paths: messages.txt, in_domain: true}
-  book: {paths: "book*.txt", layout: prose}
-dictionary: dictionary.txt
-"""
-CONFIG = """
-units: {size: 40}
-ngram: {order: 3}
-am: {channels: [4, 4], width: 32, layers: 2, feed_forward: 32, intermediate_layers: 1,
-  epochs: 2, batch_size: 4}
-decode: {beam: 50, nbest: 5}
-nlm: {cells: 16, width: 8, epochs: 2, epoch_words: 2000, batch_words: 200, noise_words: 32}
-fine_tune: {epochs: 1, epoch_words: 600, batch_words: 200, noise_words: 32}
-"""
-LEAK = "one two three four five six seven eight nine ten"
-
-
-def write_corpus(folder):
-    for name, count in [("train", 24), ("dev", 6), ("test", 4)]:
-        utterances = load_data_dir(DEMO / name)[:count]
-        if name == "test":
-            blip = str(write_tone(folder / "blip.wav", 0.01))
-            utterances.append(Utterance("blip", blip, "nobody", LEAK, Segment("blip", 0, -1)))
-        save_data_dir(folder / name, utterances, {})
-    messages = (DEMO / "text/messages.txt").read_text().splitlines()[:300]
-    write(folder / "messages.txt", "\n".join(messages))
-    for number in range(5):
-        write(
-            folder / f"book{number}.txt",
-            f"It was a dark\nnight. He counted {LEAK}! Mr. Brown had {number} hats.\n",
-        )
-    words = sorted({word for line in messages for word in line.split()})
-    write(folder / "dictionary.txt", "".join(f"{word} {' '.join(word[:4])}\n" for word in words[::2]))
-    write(folder / "recipe.yaml", RECIPE)
-    write(folder / "tiny.yaml", CONFIG)
-
-
-class Project:
-    """A recipe and its work folder, at a path that a careless script would trip over."""
-
-    def __init__(self, folder):
-        self.recipe, self.work = folder / "my récipe", folder / "it's $work"
-        self.exp = self.work / "exp/tiny"
-
-    def flags(self):
-        return ["--recipe", self.recipe, f"--workdir={self.work}", "--device", "cpu"]
-
-    def run(self, *flags, **options):
-        return run_sh(*self.flags(), *flags, **options)
-
-    def made(self, *flags, **options):
-        return re.findall(r"stage \d+ \(\w+\): making (\S+)", self.run(*flags, **options).stderr)
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("recipe"))
-    write_corpus(project.recipe)
-    project.output = project.run()
-    return project
-
-
-@pytest.fixture
-def project(finished, tmp_path):
-    """The finished run's work folder, copied elsewhere for a test to change."""
-    project = Project(tmp_path)
-    project.recipe = finished.recipe
-    shutil.copytree(finished.work, project.work, symlinks=True)
-    return project
 
 
 def test_every_stage_leaves_its_files(finished):
@@ -129,7 +51,9 @@ def test_the_results_are_what_the_score_command_gives(finished):
 def test_audio_too_short_for_a_frame_stays_in_the_test_set(finished):
     lists = {nbest.id: nbest for nbest in read_nbest(finished.exp / "decode/test/nbest.jsonl")}
     assert lists.keys() == read_table(finished.work / "data/test/text").keys()
-    assert [(each.text, set(each.scores)) for each in lists["blip"].hyps] == [("", {"am", "ngram"})]
+    assert [(each.text, set(each.scores)) for each in lists["blip"].hyps] == [
+        ("", {"am", "ngram", "blanks", "unknown"})
+    ]
 
 
 def test_lm_text_is_normalised_and_free_of_test_sentences(finished):
@@ -141,7 +65,7 @@ def test_lm_text_is_normalised_and_free_of_test_sentences(finished):
 
 
 def test_a_second_run_skips_every_stage_even_in_a_moved_folder(project):
-    assert project.run().stderr.count("skipped") == 10
+    assert project.run().stderr.count("skipped") == 11
 
 
 def test_a_rescoring_setting_reruns_only_stages_9_and_10(project):
@@ -150,6 +74,7 @@ def test_a_rescoring_setting_reruns_only_stages_9_and_10(project):
         "rescore/dev",
         "rescore/test",
         "score",
+        "report",
     ]
     assert (project.work / "exp/tiny+rescore.weights.nlm=0.3/am").resolve() == (project.exp / "am").resolve()
 
@@ -238,6 +163,48 @@ def test_phones_decode_to_words_of_the_lexicon(project):
         "first_pass",
         "oracle",
     ]
+
+
+def test_every_option_of_the_second_pass_together(project, tmp_path):
+    names = write(tmp_path / "names.txt", "Anna Abbott\nZyx\n")
+    settings = ["units.phones=true", "nlm.backward=true", "redecode.samples=3000", "bias.compare=true"]
+    project.run(*(f"--set={each}" for each in settings), "--bias", names, "--tag", "all")
+    folder = project.work / "exp/all"
+    passes = json.loads((folder / "results.json").read_text())["sets"]["test"]
+    assert list(passes) == [
+        "greedy",
+        "no_list",
+        "first_pass",
+        "redecoded",
+        "rescored_blind",
+        "rescored",
+        "oracle",
+    ]
+    assert "rescored, ignoring bias" in (folder / "RESULTS.md").read_text().split("B-WER")[-1]
+    assert "<sampled>" in json.loads((folder / "lang/ngram_sampled/weights.json").read_text())
+    assert next(read_nbest(folder / "nlm_scores/dev/nbest.jsonl")).hyps[0].scores.keys() >= {
+        "nlm_backward",
+        "spelling",
+        "bias",
+    }
+    rehear("transcribe", "--model", folder, "--bias", names, folder / "data/test", "--out", tmp_path / "text")
+    assert read_table(tmp_path / "text") == read_table(folder / "rescore/test/text")
+
+
+def test_a_users_arpa_and_lexicon_lead_the_search(project, tmp_path):
+    rehear(
+        "ngram", write(tmp_path / "text", "call mr. well-known\n"), "--exact", "--out", tmp_path / "lm.arpa"
+    )
+    lexicon = write(
+        tmp_path / "lexiconp.txt", "!SIL 1.0 SIL\n<UNK> 1.0 SPN\ncall 1.0 a\ncall 0.5 e\nnew 1.0 t\n"
+    )
+    settings = ["units.phones=true", "nlm=null", f"ngram.file={tmp_path}/lm.arpa", f"text.lexicon={lexicon}"]
+    project.run(*(f"--set={each}" for each in settings), "--tag", "own")
+    lines = (project.work / "exp/own/lang/lexicon/lexicon.txt").read_text().splitlines()
+    assert {"CALL a", "CALL e", "NEW t"} < set(lines)
+    lists = read_nbest(project.work / "exp/own/decode/dev/nbest.jsonl")
+    heard = {word for nbest in lists for each in nbest.hyps for word in each.text.split()}
+    assert "CALL" in heard <= {"CALL", "MISTER", "NEW"}
 
 
 @pytest.mark.skipif(not shutil.which("sox"), reason="needs the sox program")

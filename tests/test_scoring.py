@@ -6,7 +6,8 @@ import pytest
 from conftest import rehear, write
 from rehear.formats.nbest import Hypothesis, Nbest
 from rehear.report.errors import describe_errors
-from rehear.rescore.weights import choose, tune_weights
+from rehear.rescore.choice import rank
+from rehear.tuning.weights import tune_weights
 
 
 def score(tmp_path, reference, hypothesis, *flags, **options):
@@ -62,8 +63,11 @@ def test_tuning_finds_the_useful_score_and_respects_fixed_weights(random):
         {"am": 1.0, "ngram": 1.0, "nlm": 0.0, "words": 0.0},
     )
     tuned = tune_weights([*lists, Nbest(id="0", hyps=[])], references, start)
-    right = [np.mean([choose(nbest, weights) == "A A A A" for nbest in lists]) for weights in (start, tuned)]
+    right = [
+        np.mean([rank(nbest, weights).best_text == "A A A A" for nbest in lists])
+        for weights in (start, tuned)
+    ]
     assert right[0] < 0.5 < 0.85 < right[1]
     assert tuned["am"] == 1
     assert tune_weights(lists, references, start, fixed=["ngram"])["ngram"] == 1
-    assert choose(Nbest(id="empty", hyps=[]), tuned) == ""
+    assert rank(Nbest(id="empty", hyps=[]), tuned).best_text == ""

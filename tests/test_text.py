@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from conftest import write
 from rehear.config.schema import Normalisation, UnitConfig
-from rehear.g2p.model import pronounce, train_g2p
+from rehear.g2p.model import Guesser, train_g2p
 from rehear.text.leaks import HeldOutText
 from rehear.text.lexicon import import_dictionary
 from rehear.text.normalise import normalise
@@ -85,5 +85,6 @@ def test_g2p_learns_a_regular_spelling(random):
     truth = {"".join(parts): [tuple(" ".join(map(sounds.get, parts)).split())] for parts in spelt}
     unseen = list(truth)[:50]
     dictionary = {word: truth[word] for word in list(truth)[50:]}
-    guesses = pronounce([*unseen, "TÔM", "???"], dictionary, train_g2p(dictionary))
-    assert guesses == {word: truth[word] for word in unseen} | {"TÔM": [("t", "o", "m")]}
+    guess = Guesser(train_g2p(dictionary)).guess
+    assert [guess(word)[:1] for word in unseen] == [truth[word] for word in unseen]
+    assert (guess("TÔM")[0], guess("???")) == (("t", "o", "m"), [])

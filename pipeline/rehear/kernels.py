@@ -31,3 +31,8 @@ def inlined_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """For one that allocates nothing. Counting references to its arrays could take most of its time."""
     return kernel(function, _nrt=False)
+
+
+def fast_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For arithmetic on finite floats that should be vectorised."""
+    return kernel(function, error_model="numpy", fastmath={"contract", "nnan", "ninf", "nsz"})

@@ -13,11 +13,12 @@ import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 from scipy.signal import lfilter, resample_poly
-from sentences import deal_names, draw_sentence
+from sentences import callings, deal_names, draw_sentence
 
 from rehear.formats.files import write_lines
 from rehear.formats.tables import write_table
 from rehear.text.leaks import HeldOutText
+from rehear.text.tags import readings
 
 CORPUS = Path(__file__).resolve().parents[1] / "corpus"
 RATE = 16_000
@@ -51,7 +52,8 @@ def draw_unseen(
     sentences: list[str] = []
     while len(sentences) < count:
         sentence = draw_sentence(kind, chance.sample(names, 4), chance)
-        if not runs.leaks_into(sentence) and not any(other in sentence for other in held_out):
+        spoken = readings(sentence)[0]
+        if not runs.leaks_into(spoken) and not any(other in spoken for other in held_out):
             sentences.append(sentence)
     return sentences
 
@@ -71,7 +73,6 @@ def write_speech(
 ) -> None:
     """A Kaldi data dir with one recording per user."""
     folder = CORPUS / part
-    write_lines(folder / "contacts.jsonl", (json.dumps({"id": u.name, "phrases": u.contacts}) for u in users))
     tables: dict[str, dict[str, str]] = {"wav.scp": {}, "segments": {}, "text": {}, "utt2spk": {}}
     for user in users:
         clips = [
@@ -106,9 +107,12 @@ def main() -> None:
             for pitch in pitches:
                 contacts = sorted(chance.sample(names[part], 20))
                 messages = draw_unseen("messages", MESSAGES_PER_USER[part], contacts, held_out, chance)
-                users.append(User(f"{voice}{round(100 * pitch):03}", voice, pitch, contacts, messages))
+                spoken = [readings(message)[0] for message in messages]
+                users.append(User(f"{voice}{round(100 * pitch):03}", voice, pitch, contacts, spoken))
         if part != "train":
             held_out += [message for user in users for message in user.messages]
+        lists = ({"id": user.name, "phrases": sorted(set(callings(user.contacts)))} for user in users)
+        write_lines(CORPUS / part / "contacts.jsonl", map(json.dumps, lists))
         write_speech(part, users, voices, noise)
     for kind, count in TEXT_LINES.items():
         write_lines(

@@ -10,9 +10,15 @@ import yaml
 GRAMMAR = yaml.safe_load(Path(__file__).with_name("grammar.yaml").read_text(encoding="utf-8"))
 
 
+def callings(contacts: Sequence[str]) -> list[str]:
+    """People are called by their full name or by their first."""
+    return [*contacts, *(contact.split()[0] for contact in contacts)]
+
+
 def draw_sentence(kind: str, contacts: Sequence[str], chance: random.Random) -> str:
-    callings = [*contacts, *(contact.split()[0] for contact in contacts)]
-    rules = GRAMMAR["rules"] | chance.choice(GRAMMAR["topics"]) | {"contact": "|".join(callings)}
+    """Contacts are tagged."""
+    tagged = "|".join(f"[contact: {name}]" for name in callings(contacts))
+    rules = GRAMMAR["rules"] | chance.choice(GRAMMAR["topics"]) | {"contact": tagged}
     drawn: dict[str, str] = {}
 
     def expand(rule: str) -> str:

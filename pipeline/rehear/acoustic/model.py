@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from rehear.acoustic.conformer import SUBSAMPLING, Conformer
 from rehear.config.schema import ConformerShape
 from rehear.errors import UserError
-from rehear.features import FRAMES_PER_SECOND
+from rehear.features import FRAMES_PER_SECOND, fbank
 from rehear.formats.arrays import load_arrays, save_arrays
-from rehear.text.units import BLANK, Units
+from rehear.text.emissions import all_blank
+from rehear.text.units import Units
 from rehear.training.checkpoint import to_arrays, to_tensors
 
 FRAME_RATE = FRAMES_PER_SECOND / SUBSAMPLING
@@ -25,6 +26,7 @@ _SHORTEST_SPEECH = 11  # frames
 class AcousticModel(nn.Module):
     mean: Tensor
     deviation: Tensor
+    frame_rate = FRAME_RATE
 
     def __init__(self, bins: int, shape: ConformerShape, units: Mapping[str, Units]) -> None:
         super().__init__()
@@ -55,9 +57,12 @@ class AcousticModel(nn.Module):
         return [
             {head: next(rows[head])[: output_frames(len(features))] for head in rows}
             if _may_be_speech(features)
-            else {head: _all_blank(output_frames(len(features)), self.units[head]) for head in rows}
+            else {head: all_blank(output_frames(len(features)), self.units[head]) for head in rows}
             for features in utterances
         ]
+
+    def listen(self, samples: np.ndarray) -> dict[str, np.ndarray]:
+        return self.emit([fbank(samples, self.bins)])[0]
 
 
 def output_frames(input_frames: int) -> int:
@@ -67,12 +72,6 @@ def output_frames(input_frames: int) -> int:
 def _may_be_speech(features: np.ndarray) -> bool:
     # Digital silence is unlike anything heard in training, and a model may make words of it.
     return len(features) >= _SHORTEST_SPEECH and bool((features != features[0]).any())
-
-
-def _all_blank(frames: int, units: Units) -> np.ndarray:
-    log_probs = np.full((frames, len(units.names)), -1000, np.float32)
-    log_probs[:, BLANK] = 0
-    return log_probs
 
 
 def save_acoustic_model(folder: Path, model: AcousticModel) -> None:

@@ -5,16 +5,13 @@ state, moves to the next, or skips a blank that stands between two different uni
 [frames, states], and each cell scores the paths that end there, that frame's emission included.
 """
 
-from functools import partial
-
 import numpy as np
 
-from rehear.kernels import kernel
+from rehear.kernels import fast_kernel
 from rehear.text.units import BLANK
 
 IMPOSSIBLE = np.float32(-1e30)  # finite, so that differences are never NaN
 _F = np.float32
-_kernel = partial(kernel, error_model="numpy", fastmath={"contract", "nnan", "ninf", "nsz"})
 
 
 def fewest_frames(target: np.ndarray) -> int:
@@ -22,7 +19,7 @@ def fewest_frames(target: np.ndarray) -> int:
     return len(target) + int(np.count_nonzero(target[1:] == target[:-1]))
 
 
-@_kernel
+@fast_kernel
 def state_units(target: np.ndarray) -> np.ndarray:
     units = np.full(2 * len(target) + 1, BLANK, np.uint32)
     units[1::2] = target
@@ -31,7 +28,7 @@ def state_units(target: np.ndarray) -> np.ndarray:
 
 # Calls to the C library's exp and log would keep the loops below from being vectorised. These two series
 # are good to float32 precision on the ranges that they get.
-@_kernel
+@fast_kernel
 def _exp(x: np.float32) -> np.float32:
     """For x up to about 0."""
     y = max(x, _F(-20)) * _F(1 / 32)
@@ -44,7 +41,7 @@ def _exp(x: np.float32) -> np.float32:
     return y * y
 
 
-@_kernel
+@fast_kernel
 def _log(x: np.float32) -> np.float32:
     """For x from 1 to 3."""
     z = (x - _F(1)) / (x + _F(1))
@@ -54,7 +51,7 @@ def _log(x: np.float32) -> np.float32:
     return z * series
 
 
-@_kernel
+@fast_kernel
 def fill_trellis(log_probs: np.ndarray, target: np.ndarray, summing: bool) -> np.ndarray:
     """The forward algorithm if `summing` over paths; otherwise Viterbi, which keeps the best."""
     units = state_units(target)
@@ -80,7 +77,7 @@ def fill_trellis(log_probs: np.ndarray, target: np.ndarray, summing: bool) -> np
     return trellis
 
 
-@_kernel
+@fast_kernel
 def _total(trellis: np.ndarray) -> float:
     """A path ends in the last unit or in the blank after it."""
     last = trellis[-1]
@@ -108,7 +105,7 @@ def best_path(log_probs: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, fl
     return path, float(trellis[-1, path[-1]])
 
 
-@_kernel
+@fast_kernel
 def add_occupancy(log_probs: np.ndarray, target: np.ndarray, occupancy: np.ndarray) -> float:
     """Return log P(target), and add its gradient, each unit's posterior at each frame, to `occupancy`."""
     forward = fill_trellis(log_probs, target, True)

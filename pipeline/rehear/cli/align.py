@@ -24,6 +24,10 @@ def align(
 
     if not (model / "am").is_dir():
         raise UserError(f"{model}: not an experiment folder with a trained model; run stage 4 first")
+    if not (model / "lang/units").is_dir():
+        raise UserError(
+            f"{model}: only a model that rehear has trained can align; transcribe gives word times too"
+        )
     name = re.sub(r"\s+", "_", audio.stem)
     text, samples = _read_transcript(transcript, name), read_audio(audio)
     duration = len(samples) / SAMPLE_RATE
@@ -35,11 +39,12 @@ def align(
     from rehear.acoustic import alignment
     from rehear.acoustic.model import FRAME_RATE, load_acoustic_model
     from rehear.features import fbank
-    from rehear.formats.timings import write_ctm, write_textgrid
+    from rehear.formats.files import write_lines
+    from rehear.formats.timings import ctm_lines, write_textgrid
     from rehear.report.alignment import plot_alignment
-    from rehear.stages.units import load_normalisation, load_pieces
     from rehear.text.emissions import SPELLING
-    from rehear.text.normalise import normalise
+    from rehear.text.normalise import load_normalisation, normalise
+    from rehear.text.units import load_pieces
 
     acoustic_model, pieces = load_acoustic_model(model / "am"), load_pieces(model / "lang/units")
     if pieces.units != acoustic_model.units[SPELLING]:
@@ -47,7 +52,7 @@ def align(
     features = fbank(samples, acoustic_model.bins)
     words = normalise(text, load_normalisation(model / "lang/units")).split()
     result = alignment.align(acoustic_model.emit([features])[0][SPELLING], FRAME_RATE, words, pieces)
-    write_ctm(out / f"{name}.ctm", name, result.words)
+    write_lines(out / f"{name}.ctm", ctm_lines(name, result.words))
     write_textgrid(out / f"{name}.TextGrid", {"words": result.words, "units": result.units}, duration)
     plot_alignment(out / f"{name}.png", features, result)
     log.info(f"wrote {out / name}.png, .ctm and .TextGrid")

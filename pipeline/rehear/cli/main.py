@@ -1,10 +1,23 @@
 """The list of commands, and the one place where a user's mistake becomes a message."""
 
+import atexit
+import gc
+import os
 import sys
 
 import typer
 
-from rehear.cli import align, recipe, tools
+from rehear.cli import (
+    align,
+    data_dirs,
+    language_models,
+    neural_lm,
+    recipe,
+    rescoring,
+    scoring,
+    tools,
+    transcribing,
+)
 from rehear.errors import UserError
 from rehear.progress import log_to_stderr
 
@@ -18,18 +31,35 @@ app = typer.Typer(
 _PASS_FLAGS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app.command(context_settings=_PASS_FLAGS_ON, add_help_option=False)(recipe.run)
-app.command()(recipe.stage)
-app.command()(tools.features)
-app.command()(align.align)
-app.command()(tools.score)
+for command in (
+    recipe.stage,
+    transcribing.transcribe,
+    transcribing.export,
+    align.align,
+    tools.features,
+    language_models.ngram,
+    neural_lm.nlm,
+    language_models.perplexity,
+    rescoring.rescore,
+    scoring.score,
+    scoring.compare,
+):
+    app.command()(command)
+app.add_typer(data_dirs.app, name="data")
 
 
 def main() -> None:
+    # Imports and n-best lists make millions of objects that live on. Going over them again and again, and once
+    # more at exit, would take a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log_to_stderr()
     try:
         app(prog_name="rehear")
     except UserError as error:
         sys.exit(f"error: {error}")
+    except BrokenPipeError:  # as after `| head`
+        os._exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}")

@@ -1,5 +1,6 @@
 """Commands that run the recipe."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -26,6 +27,8 @@ def stage(
     overrides: Annotated[list[str] | None, Option("--set")] = None,
     first: Annotated[int, Option("--stage", min=0, max=10, help="For 'plan'.")] = 0,
     last: Annotated[int, Option("--stop-stage", min=0, help="For 'plan'.")] = 10,
+    model: str | None = None,
+    bias: list[str] | None = None,
     corpus: Path | None = None,
     workdir: Path = Path(),
     tag: str | None = None,
@@ -39,7 +42,12 @@ def stage(
     from rehear.stages.experiment import Experiment, Options
     from rehear.stages.runner import Runner
 
-    options = Options(recipe, config, overrides or (), corpus, workdir, tag, force, nj, device, allow_pipes)
+    shortcuts = {"model": model, "bias.lists": bias}
+    overrides = [
+        *(overrides or ()),
+        *(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in shortcuts.items() if value),
+    ]
+    options = Options(recipe, config, overrides, corpus, workdir, tag, force, nj, device, allow_pipes)
     experiment = Experiment(options)
     if name == "plan":
         if first > last:

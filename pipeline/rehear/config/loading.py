@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 from rehear.config.schema import Config
 from rehear.errors import UserError, suggest
 from rehear.formats.files import read_text
+from rehear.sources import PACKAGE
 
-# The folder that holds run.sh, conf/, egs/ and local/.
-ROOT = Path(__file__).resolve().parents[3]
+# The folder that holds run.sh, conf/, egs/ and local/: inside the package if installed, or else the checkout.
+ROOT = PACKAGE / "recipe" if (PACKAGE / "recipe").is_dir() else PACKAGE.parents[1]
 
 Model = TypeVar("Model", bound=BaseModel)
 Layer = tuple[str, dict[str, Any]]  # where some settings came from, and those settings
@@ -44,6 +45,10 @@ def find_config(name: str, *folders: Path) -> Path:
 
 def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
     return validate(Config, [*_ancestry(path, ()), *map(_parse_override, overrides)])
+
+
+def load_overrides(overrides: Sequence[str]) -> Config:
+    return validate(Config, list(map(_parse_override, overrides)))
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

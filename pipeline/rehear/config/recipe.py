@@ -1,5 +1,6 @@
 """A recipe says where a corpus's speech, text and dictionary are, and how they are laid out."""
 
+import re
 import runpy
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +20,12 @@ FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$")]
 
 class SpeechSource(Section):
     path: str
-    layout: str = "kaldi"
+    layout: str = "kaldi"  # which also takes a folder of audio files with transcripts beside them
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str) else given
 
 
 class TextSource(Section):
@@ -27,12 +33,21 @@ class TextSource(Section):
     layout: str = "lines"
     in_domain: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_paths(cls, given: Any) -> Any:
+        return (
+            {"paths": [given] if isinstance(given, str) else given}
+            if isinstance(given, str | list)
+            else given
+        )
+
 
 class Recipe(Section):
-    config: str = "demo.yaml"
+    config: str = "own.yaml"
     downloads: str | None = None
     speech: dict[FileName, SpeechSource]
-    train: str
+    train: str | None = None  # a config that names a model needs none
     dev: str
     test: Names = ()
     text: dict[FileName, TextSource] = Field(default_factory=dict)
@@ -42,9 +57,25 @@ class Recipe(Section):
     def scored_sets(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([self.dev, *self.test]))
 
+    @property
+    def sets(self) -> tuple[str, ...]:
+        return (self.train, *self.scored_sets) if self.train else self.scored_sets
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_sets(cls, given: Any) -> Any:
+        """Without `speech`, the keys `train`, `dev` and `test` give paths."""
+        if not isinstance(given, dict) or "speech" in given:
+            return given
+        tests = given.get("test") or []
+        tests = [str(path) for path in (tests if isinstance(tests, list) else [tests])]
+        named = {"test": tests[0]} if len(tests) == 1 else {re.sub(r"\W+", "_", path): path for path in tests}
+        parts = {part: str(given[part]) for part in ("train", "dev") if given.get(part)}
+        return given | {part: part for part in parts} | {"speech": parts | named, "test": list(named)}
+
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        for name in (self.train, *self.scored_sets):
+        for name in self.sets:
             if name not in self.speech:
                 raise ValueError(f"the set '{name}' is not under 'speech'; {suggest(name, self.speech)}")
         if self.train in self.scored_sets:

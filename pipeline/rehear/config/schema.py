@@ -26,6 +26,19 @@ def _as_list(value: Any) -> Any:
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Counts = Annotated[tuple[PositiveInt, ...], BeforeValidator(_as_list)]
+ScoreName = Literal[
+    "am",
+    "spelling",
+    "ngram",
+    "nlm",
+    "nlm_backward",
+    "bias",
+    "words",
+    "blanks",
+    "unknown",
+    "phrases",
+    "sharpness",
+]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
@@ -47,6 +60,8 @@ class TextConfig(Normalisation):
     """Your own in-domain text, one sentence a line. Paths count from the current folder."""
     vocabulary: PositiveInt = 80_000
     """The most words that the lexicon and the n-gram hold."""
+    lexicon: str | None = None
+    """Your own pronunciations, as in Kaldi's `lexicon.txt`, for the search. They replace or add words."""
 
 
 class Perturbation(Section):
@@ -79,6 +94,16 @@ class UnitConfig(Section):
 class NgramConfig(Section):
     order: Annotated[int, Field(ge=1, le=6)] = 4
     """Words in the longest n-gram."""
+    prune: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_as_list)] = ()
+    """Drop n-grams seen at most this often, by length: `0,0,1` drops singletons from trigrams up."""
+    file: str | None = None
+    """Your own first-pass LM, ARPA or a rehear n-gram, in place of one estimated from the text."""
+
+    @model_validator(mode="after")
+    def _check_prune(self) -> Self:
+        if any(self.prune[:1]) or list(self.prune) != sorted(self.prune):
+            raise ValueError("prune must start with 0, for single words, and never fall: 0,1,1 for example")
+        return self
 
 
 class Schedule(Section):
@@ -189,6 +214,10 @@ class SearchConfig(Section):
     """Weight of the n-gram. Null is tuned on dev."""
     word_bonus: float | None = None
     """Log score added per word. Null is tuned on dev."""
+    blank_penalty: float | None = None
+    """Log score taken off each blank frame. Null is tuned on dev."""
+    bias_weight: NonNegativeFloat | None = None
+    """Weight of the boost for listed phrases. Null is tuned on dev lists, or else equals `lm_weight`."""
     tune_utterances: PositiveInt = 300
     """How many dev utterances, evenly spread, that tuning decodes."""
 
@@ -205,8 +234,10 @@ class LstmpShape(Section):
 
 
 class WordSchedule(Schedule):
+    lr: PositiveFloat = 6e-3
+    """Peak learning rate."""
     epoch_words: PositiveInt = 2_000_000
-    """Words drawn from the mix in one epoch."""
+    """The most words drawn from the mix in one epoch."""
     batch_words: PositiveInt = 2048
     """Words in a batch, padding included."""
     embedding_lr: PositiveFloat = 0.1
@@ -216,29 +247,63 @@ class WordSchedule(Schedule):
 
 
 class NeuralLmConfig(WordSchedule, LstmpShape):
+    epochs: PositiveInt = 5
+    """Epochs to train. Each ends with a dev score."""
+    readings: PositiveFloat = 10.0
+    """With little text, epochs and batches shrink so that it is read at most this often."""
+    repeat_dropout: Fraction = 0.3
+    """The least dropout, if the text is read more than three times."""
     vocabulary: PositiveInt = 60_000
     """The most words that the neural LM holds."""
+    loss: Literal["nce", "softmax"] = "nce"
+    """Only NCE teaches the model to normalise itself. A softmax model is slow to train and to score."""
+    backward: bool = False
+    """Train a second model too, which reads right to left. This doubles the time."""
     weights: dict[str, NonNegativeFloat] | None = None
-    """Each corpus's share of the sentences. Null takes the n-gram's weights, learned on dev."""
+    """Each corpus's share of the sentences. Null learns them on dev, by interpolating trigrams."""
     max_repeats: PositiveFloat = 4.0
     """Learned weights are capped so that no corpus is read more often than this, and memorised."""
 
 
 class FineTuneConfig(WordSchedule):
+    epochs: PositiveInt = 3
+    """Epochs to train. The model stays as it was unless one of them improves on dev."""
+    lr: PositiveFloat = 5e-4
+    """Peak learning rate."""
+    embedding_lr: PositiveFloat = 0.01
+    """Peak Adagrad rate of the word embeddings."""
+    readings: PositiveFloat = 2.0
+    """Epochs and batches shrink so that the in-domain text is read at most this often."""
     general_share: Fraction = 0.0
     """The share of sentences that still come from out-of-domain corpora."""
+
+
+class RedecodeConfig(Section):
+    samples: NonNegativeInt = 0
+    """Words to draw from the neural LM, as one more corpus of the n-gram. 0 leaves the stage out."""
 
 
 class RescoreConfig(Section):
     nbest: PositiveInt = 50
     """How many hypotheses of each list are rescored."""
-    weights: dict[Literal["am", "ngram", "nlm", "words"], float] = Field(default_factory=dict)
-    """Weights to fix, out of `am`, `ngram`, `nlm` and `words`. The others are tuned on dev; `am` is 1."""
+    precision: Literal["int8", "int16", "float32"] = "int8"
+    """Of the neural LM's weights."""
+    weights: dict[ScoreName, float] = Field(default_factory=dict)
+    """Weights to fix, by the names in `tuning/rescore/weights.json`. The others are tuned on dev."""
+
+
+class BiasConfig(Section):
+    lists: Names = ()
+    """Files of phrases to boost. Paths count from the current folder, or else from the recipe's corpus."""
+    compare: bool = False
+    """Also decode without the lists, and rescore ignoring them, to show what each step is worth."""
 
 
 class Config(Section):
     recipe: str = "dictation"
     """A folder name under `egs/`, or the path of a folder with a `recipe.yaml`."""
+    model: str | None = None
+    """An acoustic model to use in place of training one: an experiment, or a Hugging Face CTC model."""
     text: TextConfig = TextConfig()
     """Stages 1 and 3."""
     features: FeatureConfig = FeatureConfig()
@@ -255,5 +320,17 @@ class Config(Section):
     """Stage 6. Null leaves out the second pass."""
     fine_tune: FineTuneConfig | None = FineTuneConfig()
     """Stage 7. Null rescores with the model of stage 6."""
+    redecode: RedecodeConfig = RedecodeConfig()
+    """Stage 8."""
     rescore: RescoreConfig = RescoreConfig()
     """Stage 9."""
+    bias: BiasConfig = BiasConfig()
+    """Stages 5, 9 and 10."""
+
+    @model_validator(mode="after")
+    def _check_passes(self) -> Self:
+        if self.redecode.samples and not (self.nlm and self.ngram and not self.ngram.file):
+            raise ValueError("redecode.samples needs a neural LM, and an n-gram estimated from text")
+        if self.bias.lists and not self.ngram:
+            raise ValueError("bias.lists needs the beam search, and so an n-gram")
+        return self

@@ -30,14 +30,25 @@ def save_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], setting
         scratch.chmod(mode)  # safetensors ignores the umask, and work folders are shared
 
 
+def stored_kind(path: Path) -> str | None:
+    """What kind of model one of our files holds. For any other file, None."""
+    with path.open("rb") as stream:
+        is_safetensors = stream.read(9)[4:] == b"\0\0\0\0{"  # the header's length, and then the header
+    return _read_header(path, "model")["kind"] if is_safetensors else None
+
+
+def _read_header(path: Path, kind: str) -> Any:
+    try:
+        with safe_open(path, "numpy") as checked:  # validates every offset and shape
+            return json.loads((checked.metadata() or {})["rehear"])
+    except (SafetensorError, KeyError, ValueError):
+        raise UserError(f"{path}: not a rehear {kind}, or a damaged one") from None
+
+
 def load_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], Any]:
     """The arrays, memory-mapped copy-on-write, and the settings."""
     with path.open("rb") as stream:
-        try:
-            with safe_open(path, "numpy") as checked:  # validates every offset and shape
-                header = json.loads((checked.metadata() or {})["rehear"])
-        except (SafetensorError, KeyError, ValueError):
-            raise UserError(f"{path}: not a rehear {kind}, or a damaged one") from None
+        header = _read_header(path, kind)
         mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
     if header["kind"] != kind:
         raise UserError(f"{path}: this is a rehear {header['kind']}, not the {kind} that was expected")

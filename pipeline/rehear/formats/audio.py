@@ -1,6 +1,7 @@
 """Audio from files and from wav.scp commands, as 16 kHz mono."""
 
 import io
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +16,73 @@ from rehear.formats.datadir import Seconds, Utterance, is_command
 
 SAMPLE_RATE = 16_000
 MAX_OVERSHOOT: Seconds = 0.5  # how far past its recording a segment may end: Kaldi's default
+WINDOW_SECONDS, OVERLAP_SECONDS = 36, 4
+_UNKNOWN_LENGTH = 0x7FFF0000  # and above: what a program puts in the header when it writes to a pipe
+_MISSING_DATA = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+
+
+class Recording:
+    """An open one, from which one thread reads utterances."""
+
+    def __init__(self, sound: soundfile.SoundFile) -> None:
+        self._sound = sound
+
+    def read(self, utterance: Utterance) -> np.ndarray:
+        """Samples between -1 and 1."""
+        return self._read(utterance, *self._span(utterance))
+
+    def windows(self, utterance: Utterance) -> Iterator[np.ndarray]:
+        """The same in overlapping parts, for audio of any length."""
+        for start, stop in _window_bounds(*self._span(utterance), self._sound.samplerate):
+            yield self._read(utterance, start, stop)
+
+    def duration(self, utterance: Utterance) -> Seconds:
+        start, stop = self._span(utterance)
+        return (stop - start) / self._sound.samplerate
+
+    def _read(self, utterance: Utterance, start: int, stop: int) -> np.ndarray:
+        sound = self._sound
+        with _naming_faults(utterance):
+            if start != sound.tell():
+                sound.seek(start)
+            samples = sound.read(stop - start, dtype="float32", always_2d=True)
+        if len(samples) < stop - start - sound.samplerate // 10:  # an MP3's stated length is an estimate
+            raise _cut_short(utterance)
+        return _to_mono(samples, sound.samplerate, f"{utterance.audio}: {utterance.id}")
+
+    def _span(self, utterance: Utterance) -> tuple[int, int]:
+        segment, sound = utterance.segment, self._sound
+        if segment is None:
+            return 0, sound.frames
+        length = sound.frames / sound.samplerate
+        if segment.start >= length or segment.end > length + MAX_OVERSHOOT:
+            raise UserError(
+                f"segment {utterance.id} ({segment.start} to {segment.end} s) lies outside "
+                f"{utterance.audio}, which lasts {length:.2f} s; correct the segments file"
+            )
+        end = length if segment.end == -1 else min(segment.end, length)
+        return round(segment.start * sound.samplerate), round(end * sound.samplerate)
+
+
+@contextmanager
+def open_recording(utterance: Utterance, allow_pipes: bool = False) -> Iterator[Recording]:
+    source = utterance.audio
+    if not is_command(source) and not Path(source).is_file():
+        raise UserError(f"{source}: no such audio file (utterance {utterance.id})")
+    with _naming_faults(utterance):
+        sound = soundfile.SoundFile(_run(utterance, allow_pipes) if is_command(source) else source)
+    with sound:
+        if _is_cut_short(sound):
+            raise _cut_short(utterance)
+        yield Recording(sound)
+
+
+def file_utterance(path: Path) -> Utterance:
+    return Utterance(path.stem, str(path.absolute()), speaker="")
 
 
 def read_audio(path: Path) -> np.ndarray:
-    """Samples between -1 and 1."""
-    return next(read_utterances([Utterance(path.stem, str(path.absolute()), speaker="")]))
+    return next(read_utterances([file_utterance(path)]))
 
 
 def group_by_recording(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
@@ -29,34 +92,58 @@ def group_by_recording(utterances: Sequence[Utterance]) -> list[list[Utterance]]
 
 def read_utterances(utterances: Sequence[Utterance], allow_pipes: bool = False) -> Iterator[np.ndarray]:
     """The samples of utterances that share one recording, which is opened once."""
-    with _open(utterances[0], allow_pipes) as sound:
-        for utterance in utterances:
-            start, stop = _span(utterance, sound)
-            if start != sound.tell():
-                sound.seek(start)
-            samples = sound.read(stop - start, dtype="float32", always_2d=True).mean(axis=1)
-            if not np.isfinite(samples).all():
-                raise UserError(f"{utterance.audio}: {utterance.id} has samples that are NaN or infinite")
-            yield _resample(samples, sound.samplerate)
+    with open_recording(utterances[0], allow_pipes) as recording:
+        yield from map(recording.read, utterances)
 
 
 def measure_utterances(utterances: Sequence[Utterance], allow_pipes: bool = False) -> dict[str, Seconds]:
     """The durations of utterances that share one recording."""
-    with _open(utterances[0], allow_pipes) as sound:
-        spans = {utterance.id: _span(utterance, sound) for utterance in utterances}
-        return {key: (stop - start) / sound.samplerate for key, (start, stop) in spans.items()}
+    with open_recording(utterances[0], allow_pipes) as recording:
+        return {utterance.id: recording.duration(utterance) for utterance in utterances}
+
+
+def windows_of_samples(samples: np.ndarray, rate: int) -> Iterator[np.ndarray]:
+    """Floats between -1 and 1, or signed integers; [time], or [time, channels]."""
+    if (
+        samples.dtype.kind not in "fi"
+        or samples.ndim not in (1, 2)
+        or samples.shape[1:] > (32,)
+        or rate < 1000
+    ):
+        raise UserError(
+            "audio should be floats or signed integers, [time] or [time, channels], at a rate in Hz"
+        )
+    scale = np.float32(1 if samples.dtype.kind == "f" else -1 / np.iinfo(samples.dtype).min)
+    columns = samples if samples.ndim == 2 else samples[:, None]
+    for start, stop in _window_bounds(0, len(samples), rate):
+        yield _to_mono(columns[start:stop].astype(np.float32) * scale, rate, "the audio")
+
+
+def _window_bounds(start: int, stop: int, rate: int) -> Iterator[tuple[int, int]]:
+    size, overlap = WINDOW_SECONDS * rate, OVERLAP_SECONDS * rate
+    return (
+        (first, min(first + size, stop))
+        for first in range(start, max(stop - overlap, start + 1), size - overlap)
+    )
 
 
 @contextmanager
-def _open(utterance: Utterance, allow_pipes: bool) -> Iterator[soundfile.SoundFile]:
-    source = utterance.audio
-    if not is_command(source) and not Path(source).is_file():
-        raise UserError(f"{source}: no such audio file (utterance {utterance.id})")
+def _naming_faults(utterance: Utterance) -> Iterator[None]:
     try:
-        with soundfile.SoundFile(_run(utterance, allow_pipes) if is_command(source) else source) as sound:
-            yield sound
+        yield
     except soundfile.LibsndfileError as error:
-        raise UserError(f"{source}: cannot read {utterance.id} as audio: {error.error_string}") from None
+        cause = error.error_string or "it is damaged"
+        raise UserError(f"{utterance.audio}: cannot read {utterance.id} as audio: {cause}") from None
+
+
+def _is_cut_short(sound: soundfile.SoundFile) -> bool:
+    """libsndfile reads what there is, and says so only in its log."""
+    sizes = _MISSING_DATA.search(sound.extra_info)
+    return sound.frames >= 1 << 62 or bool(sizes and int(sizes[2]) + 1024 < int(sizes[1]) < _UNKNOWN_LENGTH)
+
+
+def _cut_short(utterance: Utterance) -> UserError:
+    return UserError(f"{utterance.audio}: the audio of {utterance.id} is cut short; copy or convert it again")
 
 
 def _run(utterance: Utterance, allow_pipes: bool) -> io.BytesIO:
@@ -76,21 +163,10 @@ def _run(utterance: Utterance, allow_pipes: bool) -> io.BytesIO:
     return io.BytesIO(stream)
 
 
-def _span(utterance: Utterance, sound: soundfile.SoundFile) -> tuple[int, int]:
-    segment = utterance.segment
-    if segment is None:
-        return 0, sound.frames
-    length = sound.frames / sound.samplerate
-    if segment.start >= length or segment.end > length + MAX_OVERSHOOT:
-        raise UserError(
-            f"segment {utterance.id} ({segment.start} to {segment.end} s) lies outside "
-            f"{utterance.audio}, which lasts {length:.2f} s; correct the segments file"
-        )
-    end = length if segment.end == -1 else min(segment.end, length)
-    return round(segment.start * sound.samplerate), round(end * sound.samplerate)
-
-
-def _resample(samples: np.ndarray, rate: int) -> np.ndarray:
+def _to_mono(channels: np.ndarray, rate: int, name: str) -> np.ndarray:
+    samples = channels.mean(axis=1)
+    if not np.isfinite(samples).all():
+        raise UserError(f"{name} has samples that are NaN or infinite")
     if rate == SAMPLE_RATE or not len(samples):
         return samples
     import torch  # slow to import, and most corpora never get here

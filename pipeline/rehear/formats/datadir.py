@@ -1,6 +1,7 @@
 """Kaldi data dirs: wav.scp, and optionally text, utt2spk and segments."""
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ class Utterance:
     speaker: str
     text: str | None = None
     segment: Segment | None = None
+
+    @property
+    def recording(self) -> str:
+        return self.segment.recording if self.segment else self.id
 
 
 def is_command(audio: str) -> bool:
@@ -60,9 +65,13 @@ def save_data_dir(folder: Path, utterances: Sequence[Utterance], durations: Mapp
     by_speaker = defaultdict(list)
     for utterance in utterances:
         by_speaker[utterance.speaker].append(utterance.id)
-    segments = {u.id: u.segment for u in utterances if u.segment}
+    if len({(u.recording, u.audio) for u in utterances}) > len({u.recording for u in utterances}):
+        raise UserError(f"{folder}: different recordings would share an id in wav.scp; rename one")
+    segments = {}
+    if any(u.segment for u in utterances):
+        segments = {u.id: u.segment or Segment(u.id, 0, -1) for u in utterances}
     tables = {
-        "wav.scp": {u.segment.recording if u.segment else u.id: u.audio for u in utterances},
+        "wav.scp": {u.recording: u.audio for u in utterances},
         "segments": {key: f"{s.recording} {s.start} {s.end}" for key, s in segments.items()},
         "text": {u.id: u.text for u in utterances if u.text is not None},
         "utt2spk": {u.id: u.speaker for u in utterances},
@@ -107,6 +116,6 @@ def _read_companion(path: Path, ids: Collection[str], index: Path) -> dict[str, 
         if strays:
             raise UserError(
                 f"{here}: {len(strays)} id(s) are not in {there.name} ({first_few(sorted(strays))}); "
-                "add them there or remove them here"
+                f"add them there, or drop them with: rehear data fix {shlex.quote(str(path.parent))}"
             )
     return table

@@ -1,5 +1,6 @@
 """Text files in, whole files out."""
 
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -14,15 +15,22 @@ from rehear.errors import UserError
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """Open UTF-8 text, plain or compressed."""
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, plain or compressed."""
     try:
-        with xopen(path, "rt", encoding="utf-8-sig", threads=0) as stream:
+        with xopen(path, "rb", threads=0) as stream:
             yield stream
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: this is not UTF-8 text; save or convert it as UTF-8") from None
     except (EOFError, LZMAError) as error:
         raise UserError(f"{path}: the compressed file is damaged ({error})") from None
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    try:
+        with open_bytes(path) as stream:
+            yield io.TextIOWrapper(stream, encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: this is not UTF-8 text; save or convert it as UTF-8") from None
 
 
 def read_text(path: Path) -> str:
@@ -49,6 +57,11 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from None
 
 
+def check_not_input(output: Path, inputs: Iterable[Path | None]) -> None:
+    if output.exists() and any(each and each.exists() and each.samefile(output) for each in inputs):
+        raise UserError(f"{output}: this is also an input, and would be lost; choose another output")
+
+
 def flush_to_disk(path: Path) -> None:
     with path.open("rb") as stream:
         os.fsync(stream.fileno())
@@ -67,9 +80,16 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Compressed if the name says so."""
+    with replacing(path) as scratch, xopen(scratch, "wb", threads=0) as stream:
+        yield stream
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with replacing(path) as scratch, xopen(scratch, "wt", encoding="utf-8", threads=0) as stream:
-        stream.writelines(line + "\n" for line in lines)
+    with writing_bytes(path) as stream:
+        stream.writelines(f"{line}\n".encode() for line in lines)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -1,44 +1,83 @@
 """N-best lists as JSON Lines. Scores are natural logs, unweighted and kept apart."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from rehear.errors import UserError
-from rehear.formats.files import numbered_lines, write_lines
+from rehear.formats.files import write_lines
+from rehear.formats.jsonl import read_records
 
-AM, NGRAM, NLM = "am", "ngram", "nlm"
+AM, NGRAM, GRAPH, BIAS = "am", "ngram", "graph", "bias"
+# Counts, whose weights may have either sign. The last two are not stored, since a hypothesis shows them.
+BLANKS, UNKNOWN_WORDS, WORDS, PHRASES = "blanks", "unknown", "words", "phrases"
 
 
-class Hypothesis(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
+
+class BiasSpan(_Part):
+    """Words `start` up to `stop` are a phrase from the bias list."""
+
+    start: int
+    stop: int
+    score: float  # its boosted log probability without context
+    token: str  # its class, and
+    share: float  # its log probability within that
+
+
+class Hypothesis(_Part):
     text: str
     scores: dict[str, float]
+    times: tuple[tuple[float, float], ...] = ()  # each word's start and end, in seconds
+    spans: tuple[BiasSpan, ...] = ()
 
 
-class Nbest(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Nbest(_Part):
     id: str
     hyps: list[Hypothesis]  # best first
+    weights: dict[str, float] = {}  # under which they were ranked, if that is known
 
     @property
     def best_text(self) -> str:
         return self.hyps[0].text if self.hyps else ""
 
+    def with_scores(self, columns: Mapping[str, Sequence[float]]) -> "Nbest":
+        """Each column has a score for each hypothesis."""
+        hyps = [
+            each.model_copy(update={"scores": each.scores | {name: columns[name][row] for name in columns}})
+            for row, each in enumerate(self.hyps)
+        ]
+        return self.model_copy(update={"hyps": hyps})
+
+    def with_texts(self, change: Callable[[str], str]) -> "Nbest":
+        hyps = [each.model_copy(update={"text": change(each.text)}) for each in self.hyps]
+        return self.model_copy(update={"hyps": hyps})
+
+    @model_validator(mode="after")
+    def _check_hypotheses(self) -> Self:
+        for hypothesis in self.hyps:
+            if AM not in hypothesis.scores or hypothesis.scores.keys() != self.hyps[0].scores.keys():
+                raise ValueError("every hypothesis needs the same scores, and 'am' among them")
+            stop = 0
+            for span in hypothesis.spans:
+                if not stop <= span.start < span.stop <= len(hypothesis.text.split()):
+                    raise ValueError("spans must lie within the text, in order")
+                stop = span.stop
+        return self
+
 
 def read_nbest(path: Path) -> Iterator[Nbest]:
-    for number, line in numbered_lines(path):
-        try:
-            yield Nbest.model_validate_json(line)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            place = ".".join(map(str, fault["loc"]))
-            raise UserError(f"{path}:{number}: not an n-best list ({place}: {fault['msg']})") from None
+    seen = set()
+    for number, nbest in read_records(path, Nbest, "an n-best list"):
+        if nbest.id in seen:
+            raise UserError(f"{path}:{number}: a second list for '{nbest.id}'; keep one")
+        seen.add(nbest.id)
+        yield nbest
 
 
 def write_nbest(path: Path, lists: Iterable[Nbest]) -> None:
-    write_lines(path, (json.dumps(nbest.model_dump(), ensure_ascii=False) for nbest in lists))
+    write_lines(path, (nbest.model_dump_json(exclude_defaults=True) for nbest in lists))

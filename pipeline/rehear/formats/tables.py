@@ -7,12 +7,12 @@ from rehear.errors import UserError
 from rehear.formats.files import numbered_lines, write_lines
 
 
-def read_table(path: Path) -> dict[str, str]:
-    """The table, sorted by id."""
+def read_table(path: Path, repeats: bool = False) -> dict[str, str]:
+    """The table, sorted by id. With `repeats`, the very same line may come twice."""
     table: dict[str, str] = {}
     for number, line in numbered_lines(path):
         key, *rest = line.split(maxsplit=1)
-        if key in table:
+        if key in table and not (repeats and table[key] == "".join(rest)):
             raise UserError(f"{path}:{number}: the id '{key}' appears twice; remove or rename one")
         table[key] = rest[0] if rest else ""
     return dict(sorted(table.items()))

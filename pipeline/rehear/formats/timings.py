@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from praatio import textgrid
-
 from rehear.formats.datadir import Seconds
-from rehear.formats.files import replacing, write_lines
+from rehear.formats.files import replacing
 
 
 class Span(NamedTuple):
@@ -16,11 +14,13 @@ class Span(NamedTuple):
     end: Seconds
 
 
-def write_ctm(path: Path, recording: str, spans: Sequence[Span]) -> None:
-    write_lines(path, (f"{recording} 1 {start:.2f} {end - start:.2f} {label}" for label, start, end in spans))
+def ctm_lines(recording: str, spans: Sequence[Span]) -> list[str]:
+    return [f"{recording} 1 {start:.2f} {end - start:.2f} {label}" for label, start, end in spans]
 
 
 def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Span]], duration: Seconds) -> None:
+    from praatio import textgrid  # transcribing need not wait for this
+
     grid = textgrid.Textgrid(0, duration)
     for name, spans in tiers.items():
         intervals = [(start, min(end, duration), label) for label, start, end in spans]

@@ -4,7 +4,6 @@ A graphone is a letter and the phones that it gives, such as "X K S" or just "E"
 """
 
 import unicodedata
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -18,6 +17,8 @@ from rehear.text.vocabulary import END, FIRST_WORD, SPECIAL_WORDS, Vocabulary
 
 _ORDER = 7
 _BEAM = 12
+_MOST_GUESSES = 3
+_CLOSE = 2.0  # in log probability
 
 
 def train_g2p(dictionary: Lexicon) -> NgramModel:
@@ -52,29 +53,29 @@ def train_g2p(dictionary: Lexicon) -> NgramModel:
     return estimate(corpus, Vocabulary([*SPECIAL_WORDS, *graphones]), _ORDER)
 
 
-def pronounce(words: Iterable[str], dictionary: Lexicon, g2p: NgramModel) -> Lexicon:
-    """From the dictionary where it has the word, and else guessed. Words with no guess are left out."""
-    graphones = g2p.vocabulary.words
-    choices: dict[str, tuple[int, int]] = {}  # each letter's range of graphones
-    for index in range(FIRST_WORD, len(graphones)):
-        letter = graphones[index][0]
-        choices[letter] = (choices.get(letter, (index, index))[0], index + 1)
+class Guesser:
+    def __init__(self, g2p: NgramModel) -> None:
+        self._trie, graphones = g2p.trie, g2p.vocabulary.words
+        self._phones = [graphone.split()[1:] for graphone in graphones]
+        self._choices: dict[str, tuple[int, int]] = {}  # each letter's range of graphones
+        for index in range(FIRST_WORD, len(graphones)):
+            letter = graphones[index][0]
+            self._choices[letter] = (self._choices.get(letter, (index, index))[0], index + 1)
 
-    def guess(word: str) -> Pronunciation:
+    def guess(self, word: str) -> list[Pronunciation]:
+        """The likeliest pronunciation, and those that come close. There are none if no letter is known."""
+        choices = self._choices
         # A letter that the dictionary never has is read without its accent.
         plain = "".join(each if each in choices else unicodedata.normalize("NFD", each) for each in word)
         ranges = np.array([choices[letter] for letter in plain if letter in choices], np.int64).reshape(-1, 2)
-        return tuple(
-            phone for index in _best_graphones(g2p.trie, ranges) for phone in graphones[index].split()[1:]
-        )
-
-    lexicon = {word: dictionary.get(word) or [guess(word)] for word in words}
-    return {word: variants for word, variants in lexicon.items() if variants[0]}
+        readings = _best_graphones(self._trie, ranges).tolist()
+        sounds = (tuple(phone for index in reading for phone in self._phones[index]) for reading in readings)
+        return list(dict.fromkeys(filter(None, sounds)))
 
 
 @kernel
 def _best_graphones(trie: Trie, ranges: np.ndarray) -> np.ndarray:
-    """Beam search, with one graphone from each range and then the end."""
+    """Beam search, with one graphone from each range and then the end. Returns a row for each guess."""
     steps = len(ranges) + 1
     scores = np.full((steps + 1, _BEAM), -np.inf)
     states, parents, chosen = np.zeros((3, steps + 1, _BEAM), np.int64)
@@ -89,8 +90,12 @@ def _best_graphones(trie: Trie, ranges: np.ndarray) -> np.ndarray:
                     scores[step + 1, worst], states[step + 1, worst] = scores[step, parent] + score, state
                     parents[step + 1, worst], chosen[step + 1, worst] = parent, graphone
                     worst = scores[step + 1].argmin()
-    best = np.empty(steps, np.int64)
-    slot = scores[steps].argmax()
-    for step in range(steps, 0, -1):
-        best[step - 1], slot = chosen[step, slot], parents[step, slot]
-    return best[:-1]
+    best = np.empty((_MOST_GUESSES, steps), np.int64)
+    least, found = scores[steps].max() - _CLOSE, 0
+    while found < _MOST_GUESSES and scores[steps].max() >= least:
+        slot = scores[steps].argmax()
+        scores[steps, slot] = -np.inf
+        for step in range(steps, 0, -1):
+            best[found, step - 1], slot = chosen[step, slot], parents[step, slot]
+        found += 1
+    return best[:found, :-1]

@@ -1,12 +1,15 @@
 """Word and character error rates, pooled over a set, in percent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import jiwer
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from rehear.errors import UserError, first_few
+from rehear.metrics.significance import Comparison, bootstrap_interval, compare
 from rehear.progress import log
 
 # Text arrives normalised, so jiwer is only to split it.
@@ -22,6 +25,7 @@ class Score:
     substitutions: int
     deletions: int
     insertions: int
+    interval: tuple[float, float]  # holds the WER with 95% confidence
 
 
 def pair_up(references: Mapping[str, str], hypotheses: Mapping[str, str]) -> tuple[list[str], list[str]]:
@@ -52,15 +56,33 @@ def score_pairs(references: Sequence[str], hypotheses: Sequence[str]) -> Score:
     errors = edits.substitutions + edits.deletions + edits.insertions
     words = sum(map(len, edits.references))
     cer = character_error_rate(references, hypotheses)
-    return Score(
-        percent(errors, words), cer, errors, words, edits.substitutions, edits.deletions, edits.insertions
+    kinds = edits.substitutions, edits.deletions, edits.insertions
+    interval = bootstrap_interval(_errors_each(references, hypotheses), _words_each(references))
+    return Score(percent(errors, words), cer, errors, words, *kinds, interval)
+
+
+def compare_systems(
+    references: Sequence[str], hypotheses: Sequence[str], others: Sequence[str]
+) -> Comparison:
+    return compare(
+        _errors_each(references, hypotheses), _errors_each(references, others), _words_each(references)
     )
 
 
+def oracle(references: Mapping[str, str], lists: Iterable[tuple[str, Sequence[str]]]) -> dict[str, str]:
+    """From each utterance's list, the text with the fewest word errors."""
+    return {
+        key: min(texts, key=partial(word_errors, references.get(key, "")), default="") for key, texts in lists
+    }
+
+
 def describe(score: Score) -> str:
-    """Two lines to grep, the first as Kaldi's compute-wer prints it."""
+    """Lines to grep, the first as Kaldi's compute-wer prints it."""
     edits = f"{score.insertions} ins, {score.deletions} del, {score.substitutions} sub"
-    return f"%WER {score.wer:.2f} [ {score.errors} / {score.words}, {edits} ]\n%CER {score.cer:.2f}"
+    return (
+        f"%WER {score.wer:.2f} [ {score.errors} / {score.words}, {edits} ]\n%CER {score.cer:.2f}\n"
+        f"%interval {score.interval[0]:.2f} to {score.interval[1]:.2f} [ of the WER, at 95% ]"
+    )
 
 
 def percent(errors: int, total: int) -> float:
@@ -75,3 +97,11 @@ def character_error_rate(references: Sequence[str], hypotheses: Sequence[str]) -
 
 def word_errors(reference: str, hypothesis: str) -> int:
     return Levenshtein.distance(reference.split(), hypothesis.split())
+
+
+def _errors_each(references: Sequence[str], hypotheses: Sequence[str]) -> np.ndarray:
+    return np.array(list(map(word_errors, references, hypotheses)))
+
+
+def _words_each(references: Sequence[str]) -> np.ndarray:
+    return np.array([len(reference.split()) for reference in references])

@@ -18,13 +18,32 @@ def estimate(corpus: np.ndarray, vocabulary: Vocabulary, order: int) -> NgramMod
     return estimate_each([corpus], vocabulary, order)[0]
 
 
-def estimate_each(corpora: Sequence[np.ndarray], vocabulary: Vocabulary, order: int) -> list[NgramModel]:
-    """One model per corpus. They share one trie shape, which makes them cheap to interpolate."""
+def estimate_each(
+    corpora: Sequence[np.ndarray], vocabulary: Vocabulary, order: int, prune: Sequence[int] = ()
+) -> list[NgramModel]:
+    """One model per corpus. They share one trie shape, which makes them cheap to interpolate.
+
+    An n-gram of k words is dropped if the corpora together hold it at most `prune[k - 1]` times. The last
+    of these thresholds serves for all longer n-grams.
+    """
     counts = count_ngrams(corpora, len(vocabulary), order)
-    return [NgramModel(_smooth(counts, counts.by_corpus.pop(0)), vocabulary, order) for _ in corpora]
+    kept = np.ones(len(counts.word), np.bool_)
+    for index, level in enumerate(counts.levels[1:] if prune else (), 1):
+        kept[level] = sum(each[level] for each in counts.by_corpus) > prune[min(index, len(prune) - 1)]
+    tries = (_smooth(counts, counts.by_corpus.pop(0), kept) for _ in corpora)
+    return [NgramModel(trie if kept.all() else _keep_only(trie, kept), vocabulary, order) for trie in tries]
 
 
-def _smooth(counts: Counts, count: np.ndarray) -> Trie:
+def _keep_only(trie: Trie, kept: np.ndarray) -> Trie:
+    new_node = np.append(np.int32(0), kept.cumsum(dtype=np.int32))
+    contexts = kept[: len(trie.backoff)]
+    first_child = new_node[trie.first_child[np.append(contexts, True)]]
+    return Trie(
+        trie.word[kept], new_node[trie.suffix[kept]], trie.log_prob[kept], first_child, trie.backoff[contexts]
+    )
+
+
+def _smooth(counts: Counts, count: np.ndarray, kept: np.ndarray) -> Trie:
     _adjust(count, counts.suffix, counts.levels[0].stop)
     count[START + 1] = 0
     probability = np.empty(len(count), np.float32)
@@ -40,6 +59,7 @@ def _smooth(counts: Counts, count: np.ndarray) -> Trie:
             counts.first_child,
             counts.suffix,
             count,
+            kept,
             discounts,
             probability,
             backoff,
@@ -85,16 +105,20 @@ def _discount_level(
     first_child: np.ndarray,
     suffix: np.ndarray,
     count: np.ndarray,
+    kept: np.ndarray,
     discounts: np.ndarray,
     probability: np.ndarray,
     backoff: np.ndarray,
 ) -> None:
-    """Sections 3.3 and 3.4: what is taken off a context's counts goes to the shorter context."""
+    """Sections 3.3 and 3.4: what is taken off a context's counts goes to the shorter context.
+
+    A pruned n-gram gives up its whole count.
+    """
     for parent in range(first_parent, stop_parent):
         total, taken = 0, 0.0
         for node in range(first_child[parent], first_child[parent + 1]):
             total += count[node]
-            taken += discounts[min(count[node], 3)]
+            taken += discounts[min(count[node], 3)] if kept[node] else count[node]
         backoff[parent] = taken / total if total else 1.0
         for node in range(first_child[parent], first_child[parent + 1]):
             own = (count[node] - discounts[min(count[node], 3)]) / total if count[node] else 0.0

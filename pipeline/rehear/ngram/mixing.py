@@ -1,12 +1,15 @@
 """Several corpora in one n-gram, weighted by their relevance to in-domain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from rehear.kernels import kernel
+from rehear.ngram.kneser_ney import estimate_each
 from rehear.ngram.model import NgramModel, score_corpus
-from rehear.text.vocabulary import UNKNOWN
+from rehear.text.vocabulary import END, UNKNOWN, Vocabulary
+
+_ENOUGH_WORDS = 30_000_000
 
 
 def learn_weights(models: Sequence[NgramModel], dev: np.ndarray) -> np.ndarray:
@@ -19,6 +22,26 @@ def learn_weights(models: Sequence[NgramModel], dev: np.ndarray) -> np.ndarray:
         if np.abs(weights - before).max() < 1e-6:
             break
     return weights
+
+
+def relevance_weights(
+    corpora: Mapping[str, np.ndarray], vocabulary: Vocabulary, dev: np.ndarray
+) -> dict[str, float]:
+    """Each corpus's weight among trigrams of them all. Of a very large corpus, a sample is enough."""
+    samples = [_sample(corpus, _ENOUGH_WORDS) for corpus in corpora.values()]
+    weights = learn_weights(estimate_each(samples, vocabulary, 3), dev)
+    return dict(zip(corpora, np.maximum(weights.round(4), 1e-4).tolist(), strict=True))
+
+
+def _sample(corpus: np.ndarray, words: int) -> np.ndarray:
+    """Stretches from all over the corpus."""
+    if len(corpus) <= words:
+        return corpus
+    stretches = 1000
+    starts = np.linspace(0, len(corpus) - words // stretches, stretches).astype(np.int64)
+    sample = np.stack([corpus[start : start + words // stretches] for start in starts])
+    sample[:, -1] = END
+    return sample.ravel()
 
 
 def interpolate(models: Sequence[NgramModel], weights: np.ndarray) -> NgramModel:

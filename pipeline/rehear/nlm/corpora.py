@@ -1,25 +1,31 @@
 """Sentences drawn from several corpora, each by its weight."""
 
+import math
 from collections.abc import Mapping, Sequence
+from itertools import chain, count
 
 import numpy as np
 
-from rehear.text.vocabulary import END, START, UNKNOWN
+from rehear.formats.spill import blocks, spill
+from rehear.text.vocabulary import END, START, UNKNOWN, count_words
 
 PADDING = -1
 LONGEST_SENTENCE = 128  # training reads no further into a line
 
 
 class Corpus:
+    """Nothing here is held in memory, so the text may be of any size."""
+
     def __init__(self, tokens: np.ndarray) -> None:
         self.tokens = tokens
-        self.starts = np.concatenate([[0], np.flatnonzero(tokens == END) + 1])
-        self.lengths = np.diff(self.starts)  # END included
+        ends = (np.flatnonzero(tokens[block] == END) + block.start + 1 for block in blocks(len(tokens)))
+        self.starts = spill(chain([np.zeros(1)], ends), np.int64)
 
     def __len__(self) -> int:
-        return len(self.lengths)
+        return len(self.starts) - 1
 
     def __getitem__(self, index: int) -> np.ndarray:
+        """A sentence, with its END."""
         return self.tokens[self.starts[index] : self.starts[index + 1]]
 
 
@@ -31,8 +37,9 @@ class Mix:
         self.weights = {name: weights[name] / sum(weights.values()) for name in corpora if weights.get(name)}
 
     def sentences_in(self, words: float) -> float:
+        corpora = self.corpora
         return words / sum(
-            weight * self.corpora[name].lengths.mean() for name, weight in self.weights.items()
+            weight * len(corpora[name].tokens) / len(corpora[name]) for name, weight in self.weights.items()
         )
 
     def unigram(self, size: int) -> np.ndarray:
@@ -40,9 +47,7 @@ class Mix:
         frequency = np.zeros(size)
         for name, weight in self.weights.items():
             corpus = self.corpora[name]
-            counts = np.bincount(corpus.tokens, minlength=size)
-            counts[UNKNOWN] += counts[size:].sum()
-            frequency += weight * (counts[:size] + 0.01) / len(corpus)
+            frequency += weight * (count_words(corpus.tokens, size) + 0.01) / len(corpus)
         return frequency / frequency.sum()
 
     def batches(self, epoch: int, words: int, count: int) -> list[list[np.ndarray]]:
@@ -53,10 +58,9 @@ class Mix:
             share = int(np.ceil(weight * max(self.sentences_in(words), count)))
             readings, places = np.divmod(np.arange(epoch * share, (epoch + 1) * share), len(corpus))
             for reading in np.unique(readings):
-                order = np.random.default_rng([self._seed, number, reading]).permutation(len(corpus))
-                sentences += [
-                    corpus[index][:LONGEST_SENTENCE] for index in order[places[readings == reading]]
-                ]
+                random = np.random.default_rng([self._seed, number, reading])
+                chosen = _shuffle(places[readings == reading], len(corpus), random)
+                sentences += [corpus[index][:LONGEST_SENTENCE] for index in chosen]
         random = np.random.default_rng([self._seed, epoch])
         lengths = np.array([len(sentence) for sentence in sentences])
         order = np.argsort(lengths + random.random(len(lengths)))
@@ -66,6 +70,12 @@ class Mix:
         return [
             [sentences[index] for index in groups[place % len(groups)]] for place in random.permutation(count)
         ]
+
+
+def _shuffle(places: np.ndarray, size: int, random: np.random.Generator) -> np.ndarray:
+    """Part of a permutation that needs no memory: steps of about the golden ratio visit all parts evenly."""
+    stride = next(each for each in count(round(size * 0.618034)) if math.gcd(each, size) == 1)
+    return (random.integers(size) + places * stride) % size
 
 
 def cap_weights(
@@ -83,11 +93,16 @@ def cap_weights(
     return {name: capped[name] for name in weights}
 
 
-def pad(sentences: Sequence[np.ndarray], vocabulary_size: int) -> tuple[np.ndarray, np.ndarray]:
+def pad(
+    sentences: Sequence[np.ndarray], vocabulary_size: int, backward: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """The words read and the words to predict, both [T, B]. Ids past the vocabulary become <unk>."""
     targets = np.full((max(map(len, sentences)), len(sentences)), PADDING, np.int64)
     for column, sentence in enumerate(sentences):
         targets[: len(sentence), column] = sentence
+        if backward:
+            words = len(sentence) - (sentence[-1] == END)
+            targets[:words, column] = sentence[:words][::-1]
     targets[targets >= vocabulary_size] = UNKNOWN
     inputs = np.concatenate([np.full_like(targets[:1], START), np.maximum(targets[:-1], UNKNOWN)])
     return inputs, targets

@@ -1,5 +1,6 @@
 """A word-level LM: LSTM layers with a recurrent projection (Sak et al. 2014) and residual connections."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -9,11 +10,11 @@ from torch import Tensor, nn
 from rehear.config.schema import LstmpShape
 from rehear.errors import UserError
 from rehear.formats.arrays import load_arrays, save_arrays
+from rehear.nlm.traits import KIND, MODEL_FILE, Traits
 from rehear.text.vocabulary import Vocabulary
 from rehear.training.checkpoint import to_arrays, to_tensors
 from rehear.training.dropout import Dropout
 
-MODEL_FILE = "model.safetensors"
 _EMBEDDING_DEVIATION = 0.05
 
 
@@ -45,10 +46,9 @@ class NeuralLm(nn.Module):
 
     noise: Tensor  # [words]: NCE's noise distribution
 
-    def __init__(self, vocabulary: Vocabulary, shape: LstmpShape, unknown_words: int) -> None:
-        """`unknown_words` is how many different words <unk> stands for."""
+    def __init__(self, vocabulary: Vocabulary, shape: LstmpShape, traits: Traits) -> None:
         super().__init__()
-        self.vocabulary, self.shape, self.unknown_words = vocabulary, shape, unknown_words
+        self.vocabulary, self.shape, self.traits = vocabulary, shape, traits
         self.embedding = nn.Parameter(torch.randn(len(vocabulary), shape.width) * _EMBEDDING_DEVIATION)
         self.bias = nn.Parameter(torch.zeros(len(vocabulary), 1))
         self.register_buffer("noise", torch.zeros(len(vocabulary)))
@@ -59,9 +59,8 @@ class NeuralLm(nn.Module):
 
     def look_up(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """Embeddings and biases. Their gradients are sparse, so a step touches only these rows."""
-        return F.embedding(words, self.embedding, sparse=True), F.embedding(words, self.bias, sparse=True)[
-            ..., 0
-        ]
+        embedded, bias = (F.embedding(words, table, sparse=True) for table in (self.embedding, self.bias))
+        return embedded, bias[..., 0]
 
     def forward(self, embedded: Tensor) -> Tensor:
         """From [T, B, width] to the vector that predicts each next word."""
@@ -77,15 +76,13 @@ class NeuralLm(nn.Module):
 def save_neural_lm(folder: Path, model: NeuralLm) -> None:
     arrays = to_arrays(model.state_dict()) | {"vocabulary": model.vocabulary.to_array()}
     shape = model.shape.model_dump(include=set(LstmpShape.model_fields))
-    save_arrays(
-        folder / MODEL_FILE, "neural LM", arrays, {"shape": shape, "unknown_words": model.unknown_words}
-    )
+    save_arrays(folder / MODEL_FILE, KIND, arrays, {"shape": shape} | asdict(model.traits))
 
 
 def load_neural_lm(folder: Path) -> NeuralLm:
-    arrays, settings = load_arrays(folder / MODEL_FILE, "neural LM")
+    arrays, settings = load_arrays(folder / MODEL_FILE, KIND)
     vocabulary = Vocabulary.from_array(arrays.pop("vocabulary"))
-    model = NeuralLm(vocabulary, LstmpShape(**settings["shape"]), settings["unknown_words"])
+    model = NeuralLm(vocabulary, LstmpShape(**settings["shape"]), Traits.from_settings(settings))
     try:
         model.load_state_dict(to_tensors(arrays))
     except RuntimeError:

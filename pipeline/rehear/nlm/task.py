@@ -1,4 +1,4 @@
-"""Training of the neural LM by noise-contrastive estimation (Mnih and Teh 2012)."""
+"""The neural LM's losses: noise-contrastive estimation (Mnih and Teh 2012), or the full softmax."""
 
 import numpy as np
 import torch
@@ -8,8 +8,8 @@ from torch.optim import Optimizer
 
 from rehear.config.schema import WordSchedule
 from rehear.nlm.corpora import PADDING, Corpus, Mix, pad
+from rehear.nlm.evaluation import evaluate
 from rehear.nlm.lstmp import NeuralLm
-from rehear.nlm.scoring import evaluate
 from rehear.progress import log
 from rehear.training.adagrad import RowAdagrad
 from rehear.training.muon import Muon
@@ -21,7 +21,7 @@ def start_from_unigram(model: NeuralLm, mix: Mix) -> None:
     model.bias.data[:, 0] = model.noise.log()
 
 
-class NceTask:
+class NextWordTask:
     metric = "perplexity"
 
     def __init__(self, model: NeuralLm, settings: WordSchedule, mix: Mix, dev: Corpus) -> None:
@@ -40,9 +40,20 @@ class NceTask:
         ]
 
     def loss(self, step: int) -> Tensor:
+        inputs, targets = pad(self._batch(step), len(self.model.vocabulary), self.model.traits.backward)
+        if self.model.traits.loss == "softmax":
+            return self._softmax_loss(self._on_device(inputs), self._on_device(targets))
+        return self._nce_loss(inputs, targets, step)
+
+    def _softmax_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        model, real = self.model, targets != PADDING
+        embedded, bias = model.look_up(torch.arange(len(model.vocabulary), device=inputs.device))
+        predictions = model(F.embedding(inputs, embedded))[real]
+        return F.cross_entropy(F.linear(predictions, embedded, bias), targets[real])
+
+    def _nce_loss(self, inputs: np.ndarray, targets: np.ndarray, step: int) -> Tensor:
         """Tell each true next word from noise words, taking the model's score as a log probability."""
-        model, draws = self.model, self._settings.noise_words
-        inputs, targets = pad(self._batch(step), len(model.vocabulary))
+        model, draws, on_device = self.model, self._settings.noise_words, self._on_device
         real = np.flatnonzero(targets != PADDING)
         # Evenly spaced draws have less variance than independent ones. A word drawn twice counts twice.
         offset = np.random.default_rng([self._settings.seed, step, 1]).random(draws)
@@ -50,9 +61,6 @@ class NceTask:
             self._noise_bounds, (np.arange(draws) + offset) / draws * self._noise_bounds[-1]
         )
         noise, repeats = np.unique(drawn, return_counts=True)
-
-        def on_device(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(model.noise.device)
 
         # Each word's row is fetched once, so that its gradient comes back as one row.
         groups = [inputs.ravel(), targets.ravel()[real], noise]
@@ -66,18 +74,21 @@ class NceTask:
         predictions = model(read.view(*inputs.shape, -1)).flatten(0, 1).index_select(0, on_device(real))
         true_odds = (predictions * wanted).sum(dim=1) + wanted_bias
         noise_odds = F.linear(predictions, decoys) + decoy_bias
-        noise_loss = F.softplus(noise_odds).sum(dim=0) * on_device(repeats)
+        noise_loss = (noise_odds.float().exp() + 1).log().sum(dim=0) * on_device(repeats)  # a faster softplus
         return (F.softplus(-true_odds).sum() + noise_loss.sum()) / len(real)
 
     def describe_batch(self, step: int) -> str:
         words = self.model.vocabulary.words
-        first = pad(self._batch(step)[:1], len(words))[1][:, 0]
+        first = pad(self._batch(step)[:1], len(words), backward=False)[1][:, 0]
         return f"the batch that begins '{' '.join(words[word] for word in first)}'"
 
     def dev_score(self) -> float:
         perplexity, normalisers = evaluate(self.model, self._dev)
         log.debug(f"log Z on dev: {normalisers.mean():.2f} ± {normalisers.std():.2f}")
         return perplexity
+
+    def _on_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.model.noise.device)
 
     def _batch(self, step: int) -> list[np.ndarray]:
         epoch, index = divmod(step, self.steps_per_epoch)

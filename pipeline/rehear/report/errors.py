@@ -20,7 +20,9 @@ def describe_errors(
     by_speaker: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(4, int))
     details = []
     for index, key in enumerate(references):
-        columns = _columns(aligned.references[index], aligned.hypotheses[index], aligned.alignments[index])
+        columns = aligned_columns(
+            aligned.references[index], aligned.hypotheses[index], aligned.alignments[index]
+        )
         marks = [mark for _, _, mark in columns]
         counts = [len(aligned.references[index]), *map(marks.count, "SDI")]
         by_speaker[speakers[key]] += counts
@@ -35,7 +37,7 @@ def describe_errors(
     return [describe(score_pairs(*pairs)), "", *table, *details]
 
 
-def _columns(
+def aligned_columns(
     reference: Sequence[str], hypothesis: Sequence[str], chunks: Sequence[jiwer.AlignmentChunk]
 ) -> list[tuple[str, str, str]]:
     columns = []

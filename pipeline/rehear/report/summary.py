@@ -1,24 +1,29 @@
 """RESULTS.md: Markdown that also reads well in a terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from rehear.metrics.error_rates import Score
+from rehear.report.passes import LABELS
 
 
-def summary_lines(
-    name: str, command: str, scores: Mapping[str, Mapping[str, Score]], seconds: Mapping[int, float]
-) -> Iterator[str]:
+def summary_lines(name: str, command: str, results: Mapping[str, Any]) -> Iterator[str]:
+    seconds, sets = results["seconds"], results["sets"]
     yield from [f"# {name}", "", f"    {command}", ""]
-    times = [["stage", *map(str, sorted(seconds)), "all"]]
-    times.append(
-        ["seconds", *(f"{seconds[stage]:.0f}" for stage in sorted(seconds)), f"{sum(seconds.values()):.0f}"]
-    )
-    yield from [*markdown_table(times), ""]
-    rows = [["pass", *(f"{each} {rate}" for each in scores for rate in ("WER", "CER"))]]
-    for kind in next(iter(scores.values())):
-        rates = [rate for passes in scores.values() for rate in (passes[kind].wer, passes[kind].cer)]
-        rows.append([kind.replace("_", " "), *(f"{rate:.2f}" for rate in rates)])
-    yield from markdown_table(rows)
+    times = ["seconds", *(f"{each:.0f}" for each in [*seconds.values(), sum(seconds.values())])]
+    yield from [*markdown_table([["stage", *map(str, seconds), "all"], times]), ""]
+    yield from _rates(sets, {"WER": "wer", "CER": "cer"})
+    if "b_wer" in next(iter(sets.values()))["greedy"]:
+        yield from ["", "Errors on the words of listed phrases (B-WER), and on the others (U-WER):", ""]
+        yield from _rates(sets, {"B-WER": "b_wer", "U-WER": "u_wer"})
+
+
+def _rates(sets: Mapping[str, Any], columns: Mapping[str, str]) -> Iterator[str]:
+    rows = [["pass", *(f"{each} {column}" for each in sets for column in columns)]]
+    for kind in next(iter(sets.values())):
+        rows.append(
+            [LABELS[kind], *(f"{sets[each][kind][key]:.2f}" for each in sets for key in columns.values())]
+        )
+    return markdown_table(rows)
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

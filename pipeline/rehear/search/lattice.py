@@ -3,7 +3,7 @@
 import numpy as np
 
 from rehear.kernels import kernel
-from rehear.search.beam import NONE
+from rehear.search.tokens import NONE
 from rehear.text.vocabulary import UNKNOWN
 
 # A path to a junction: its last arc, the path before that, and how far it falls short of the best one there.
@@ -43,7 +43,9 @@ def best_paths(
                 chosen,
                 first_path[arcs[chosen].source] + taken[chosen],
             )
-            path.words = _hash_word(paths[path.before].words, arcs[chosen].word, arcs[chosen].trail, trails)
+            path.words = _hash_word(
+                paths[path.before].words, arcs[chosen].identity, arcs[chosen].trail, trails
+            )
             taken[chosen] += 1
             twin = start
             while paths[twin].words != path.words:

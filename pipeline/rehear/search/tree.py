@@ -1,104 +1,93 @@
-"""The lexicon as a prefix tree of symbols: phones, or else letters.
+"""A prefix tree of symbols, whose paths end in entries: the lexicon's words, or a user's phrases."""
 
-A unit stands for a run of symbols, so any way of cutting a word into pieces reaches the same node. Where
-units spell, every word begins with the delimiter, and the vocabulary is open: a spelling that leaves the tree
-goes to the node `outside`, and becomes <unk> at a cost per letter.
-"""
-
-import math
-from collections import defaultdict
-from itertools import count
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rehear.kernels import inlined_kernel
-from rehear.ngram.model import NgramModel
-from rehear.text.lexicon import Lexicon
-from rehear.text.units import BLANK, Units
-from rehear.text.vocabulary import SPECIAL_WORDS, UNKNOWN
+from rehear.kernels import inlined_kernel, kernel
+from rehear.search.alphabet import DELIMITER
 
 ROOT = 0
-DELIMITER = 0  # a symbol, and so 1 is the node after it
 NOWHERE = -1
+ENTRY = np.dtype(
+    [
+        ("source", np.int32),  # its place in the list that the tree was built from
+        ("identity", np.int32),  # the same for entries that give the same text
+        ("first_word", np.int32),  # with `stop_word`, a slice of `Tree.words`
+        ("stop_word", np.int32),
+        ("length", np.int32),  # in words of text
+        ("lm_offset", np.float32),  # adds to the n-gram's score, where that is for a stand-in
+        ("bias", np.float32),
+        ("prior", np.float32),  # the score without context, offset and bias included
+    ]
+)
 
 
 class Tree(NamedTuple):
-    """Nodes are sorted by depth and then by path, so children are neighbours. The last node is `outside`."""
+    """Nodes are sorted by depth and then by path, so children are neighbours."""
 
     symbol: np.ndarray  # int32 [nodes]: on the edge into the node
     first_child: np.ndarray  # int32 [nodes + 1]
-    first_word: np.ndarray  # int32 [nodes + 1]: into `words`
-    words: np.ndarray  # int32: the n-gram's ids of the words that end at each node
-    lookahead: np.ndarray  # float32 [nodes]: the best unigram score that can still be reached
-    as_unknown: np.ndarray  # float32 [nodes]: the unigram score of the letters so far, as an unknown word
-    first_symbol: np.ndarray  # int32 [units + 1]: into `unit_symbols`
-    unit_symbols: np.ndarray  # int32
-    between_words: int  # the node after the delimiter if units spell, and else ROOT
-    letter_score: float
+    first_entry: np.ndarray  # int32 [nodes + 1]
+    lookahead: np.ndarray  # float32 [nodes]: the best prior that can still be reached
+    entries: np.ndarray  # ENTRY
+    words: np.ndarray  # int32: what the n-gram sees of the entries
 
 
-def build_tree(lexicon: Lexicon, units: Units, lm: NgramModel) -> Tree:
-    spells = units.delimiter is not None
-    # Symbols are held as characters here, which makes a path a string: quick to slice, hash and sort.
-    code: dict[str | None, str] = defaultdict(map(chr, count(DELIMITER + 1)).__next__)
-    code[units.delimiter] = chr(DELIMITER)
-    unit_paths = [
-        ""
-        if unit == BLANK or name == SPECIAL_WORDS[UNKNOWN]
-        else "".join(code[s] for s in (name if spells else [name]))
-        for unit, name in enumerate(units.names)
-    ]
-    letter_score = -math.log(len(code))
-    ending = defaultdict(list)
-    for word, number in zip(lexicon, lm.vocabulary.encode(" ".join(lexicon)), strict=True):
-        for symbols in lexicon[word] if number != UNKNOWN else ():
-            ending["".join(map(code.__getitem__, symbols))].append(number)
-    prefixes = {path[:depth] for path in ending for depth in range(1, len(path) + 1)}
-    paths = sorted(sorted(prefixes | {"", chr(DELIMITER) * spells}), key=len)
-    node_of = dict(zip(paths, count()))
-    parent = np.array([node_of[path[:-1]] for path in paths])
-    depth = np.array([*map(len, paths), 0])
-
-    word_counts = [len(ending.get(path, ())) for path in paths]
-    words = np.array([word for path in paths for word in ending.get(path, ())], np.int32)
-    unigram = lm.trie.log_prob[1:]
-    as_unknown = (unigram[UNKNOWN] + letter_score * depth).astype(np.float32)
-    lookahead = as_unknown.copy() if spells else np.full_like(as_unknown, -np.inf)
-    np.maximum.at(lookahead, np.repeat(np.arange(len(paths)), word_counts), unigram[words])
-    for level in range(depth.max(), 0, -1):
-        nodes = np.flatnonzero(depth == level)
-        np.maximum.at(lookahead, parent[nodes], lookahead[nodes])
-    lookahead[: 1 + spells] = 0
-    return Tree(
-        symbol=np.array([ord(path[-1:] or "\0") for path in paths], np.int32),
-        first_child=np.cumsum([1, *np.bincount(parent[1:], minlength=len(depth))], dtype=np.int32),
-        first_word=np.cumsum([0, *word_counts, 0], dtype=np.int32),
-        words=words,
-        lookahead=lookahead,
-        as_unknown=as_unknown,
-        first_symbol=np.cumsum([0, *map(len, unit_paths)], dtype=np.int32),
-        unit_symbols=np.array([ord(symbol) for path in unit_paths for symbol in path], np.int32),
-        between_words=int(spells),
-        letter_score=letter_score,
+def build_tree(paths: Sequence[str], entries: np.ndarray, words: np.ndarray, spells: bool) -> Tree:
+    """One entry for each path."""
+    order = sorted(range(len(paths)), key=paths.__getitem__)
+    lengths = np.fromiter(map(len, paths), np.int64, len(paths))[order]
+    symbols = np.frombuffer(bytearray("".join([paths[index] for index in order]), "utf-32-le"), np.int32)
+    symbol, parent, ends = _grow(symbols, lengths, spells)
+    by_node = np.argsort(ends, kind="stable")
+    entries, ends, nodes = (
+        entries[np.array(order, np.int64)[by_node]],
+        ends[by_node],
+        np.arange(len(parent) + 1),
     )
+    lookahead = np.full(len(parent), -np.inf, np.float32)
+    np.maximum.at(lookahead, ends, entries["prior"])
+    _pass_up(lookahead, parent)
+    lookahead[: 1 + spells] = 0
+    first_child, first_entry = np.searchsorted(parent, nodes), np.searchsorted(ends, nodes)
+    return Tree(symbol, first_child.astype(np.int32), first_entry.astype(np.int32), lookahead, entries, words)
+
+
+@kernel
+def _grow(
+    symbols: np.ndarray, lengths: np.ndarray, spells: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From sorted paths: each node's symbol and parent, and the node at which each path ends."""
+    symbol, parent = np.full(len(symbols) + 2, DELIMITER, np.int32), np.full(len(symbols) + 2, ROOT, np.int32)
+    parent[ROOT] = NOWHERE
+    stops, reached, going = lengths.cumsum(), np.full(len(lengths), ROOT), np.arange(len(lengths))
+    nodes, depth, left = 1 + spells, 0, len(going)
+    while left:
+        paths, left = going[:left], 0
+        for path in paths:
+            step = symbols[stops[path] - lengths[path] + depth]
+            if parent[nodes - 1] != reached[path] or symbol[nodes - 1] != step:
+                parent[nodes], symbol[nodes] = reached[path], step
+                nodes += 1
+            reached[path] = nodes - 1
+            if depth + 1 < lengths[path]:
+                going[left], left = path, left + 1
+        depth += 1
+    return symbol[:nodes].copy(), parent[:nodes], reached
+
+
+@kernel
+def _pass_up(scores: np.ndarray, parent: np.ndarray) -> None:
+    """Give each node the best score at or below it."""
+    for node in range(len(parent) - 1, ROOT, -1):
+        scores[parent[node]] = max(scores[parent[node]], scores[node])
 
 
 @inlined_kernel
-def follow(tree: Tree, node: int, lookahead: float, unit: int) -> tuple[int, float]:
-    """The node after `unit`, which may be NOWHERE, and its lookahead."""
-    outside = len(tree.lookahead) - 1
-    for index in range(tree.first_symbol[unit], tree.first_symbol[unit + 1]):
-        symbol = tree.unit_symbols[index]
-        child, end = tree.first_child[node], tree.first_child[node + 1]
-        while child < end and tree.symbol[child] < symbol:
-            child += 1
-        if child < end and tree.symbol[child] == symbol:
-            node, lookahead = child, tree.lookahead[child]
-        elif tree.between_words != ROOT and node != ROOT and symbol != DELIMITER:
-            lookahead = (lookahead if node == outside else tree.as_unknown[node]) + tree.letter_score
-            node = outside
-        elif node != tree.between_words or symbol != DELIMITER:  # a doubled delimiter is harmless
-            node = NOWHERE
-            break
-    return node, lookahead
+def descend(tree: Tree, node: int, symbol: int) -> int:
+    child, end = tree.first_child[node], tree.first_child[node + 1]
+    while child < end and tree.symbol[child] < symbol:
+        child += 1
+    return child if child < end and tree.symbol[child] == symbol else NOWHERE

@@ -70,9 +70,13 @@ def download(experiment: Experiment) -> None:
 
 def _needed_paths(experiment: Experiment) -> list[str]:
     recipe = experiment.recipe
-    paths = [recipe.speech[name].path for name in (recipe.train, *recipe.scored_sets)]
+    paths = [recipe.speech[name].path for name in recipe.sets]
     paths += [path for source in experiment.text_sources.values() for path in source.paths]
-    return [*paths, recipe.dictionary] if experiment.config.units.phones and recipe.dictionary else paths
+    return (
+        [*paths, recipe.dictionary]
+        if experiment.has_phones and not experiment.config.model and recipe.dictionary
+        else paths
+    )
 
 
 def _is_present(corpus: Path, pattern: str) -> bool:

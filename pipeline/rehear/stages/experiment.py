@@ -1,6 +1,7 @@
 """An experiment: a config, its recipe, and where its work goes."""
 
 import hashlib
+import os
 import re
 import shlex
 import shutil
@@ -12,6 +13,8 @@ from rehear.config.loading import find_config, load_config
 from rehear.config.recipe import OWN_TEXT, TRANSCRIPTS, Recipe, TextSource, find_recipe, load_recipe
 from rehear.config.schema import Config, Normalisation
 from rehear.errors import UserError, suggest
+from rehear.formats.hub import is_pretrained
+from rehear.stages.fingerprints import find_files
 from rehear.text.normalise import check_language
 from rehear.threads import available_cores
 
@@ -62,6 +65,11 @@ class Experiment:
         text = self.config.text
         self.normalisation = Normalisation(normalise=text.normalise, language=text.language)
         self.text_sources = self._choose_text()
+        self.lender = lending_experiment(self.config.model)
+        is_ours = self.lender is not None and not is_pretrained(self.lender / "am")
+        self.is_pretrained = bool(self.config.model) and not is_ours
+        lent_phones = self.lender is not None and (self.lender / "lang/dictionary").exists()
+        self.has_phones = lent_phones if self.config.model else self.config.units.phones
 
     @property
     def command(self) -> str:
@@ -74,7 +82,13 @@ class Experiment:
     def check(self) -> None:
         """Refuse now what would otherwise fail hours later."""
         config = self.config
-        if config.units.phones and not self.recipe.dictionary:
+        if not config.model and not self.recipe.train:
+            raise UserError("the recipe has no 'train' set; add one, or name an acoustic model with --model")
+        if config.ngram and not (
+            self.recipe.train or self.text_sources or (config.ngram.file and not config.nlm)
+        ):
+            raise UserError("there is no text for the language models; add 'text' to the recipe")
+        if not config.model and config.units.phones and not self.recipe.dictionary:
             raise UserError("units.phones needs a 'dictionary' in the recipe; add one, or set it to false")
         corpora = [TRANSCRIPTS, *self.text_sources]
         if config.nlm and config.nlm.weights is not None:
@@ -84,6 +98,13 @@ class Experiment:
                 raise UserError("nlm.weights: give at least one corpus a weight above zero")
         if config.text.normalise and config.text.language != "en":
             check_language(config.text.language)
+
+    def find_own_files(self, pattern: str, setting: str) -> list[Path]:
+        """What a path in the config means. It counts from the current folder, or else from the corpus."""
+        for root in (Path.cwd(), self.corpus):
+            if found := find_files(root, os.path.expanduser(pattern)):  # noqa: PTH111 (it may be a glob)
+                return found
+        raise UserError(f"{setting}: {pattern}: not found")
 
     def check_programs(self) -> None:
         if self.config.features.perturb and not shutil.which("sox"):
@@ -102,6 +123,11 @@ class Experiment:
             paths = tuple(str(Path(path).expanduser().absolute()) for path in text.files)
             sources[OWN_TEXT] = TextSource(paths=paths, in_domain=True)
         return sources
+
+
+def lending_experiment(model: str | None) -> Path | None:
+    """The folder, if `model` names an experiment or an export and not a Hugging Face model."""
+    return Path(model).resolve() if model and Path(model, "am").is_dir() else None
 
 
 def _config_path(options: Options) -> Path:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from rehear.config.schema import Normalisation
-from rehear.formats.tables import read_table
+from rehear.formats.datadir import load_data_dir
 from rehear.stages.experiment import Machine
-from rehear.text.normalise import normalise
+from rehear.text.transcripts import read_transcripts
 
 Item = TypeVar("Item")
 
@@ -22,8 +22,10 @@ class Job:
 
     def transcripts(self, role: str) -> dict[str, str]:
         """The text of a data dir among the inputs. It is normalised here, since users edit data dirs."""
-        table = read_table(self.inputs[role] / "text")
-        return {key: normalise(text, self.normalisation) for key, text in table.items()}
+        return read_transcripts(self.inputs[role] / "text", self.normalisation)
+
+    def speakers(self, role: str) -> dict[str, str]:
+        return {utterance.id: utterance.speaker for utterance in load_data_dir(self.inputs[role])}
 
 
 def spread_evenly(items: Sequence[Item], count: int) -> list[Item]:

@@ -6,12 +6,13 @@ from pathlib import Path
 from rehear.errors import UserError
 from rehear.progress import log
 from rehear.stages import store
-from rehear.stages.artefacts import STAGES, Artefact, list_artefacts
+from rehear.stages.artefacts import STAGES, Artefact
 from rehear.stages.download import download, missing_downloads, take_corpus
 from rehear.stages.experiment import Experiment
 from rehear.stages.job import Job
+from rehear.stages.table import list_artefacts
 
-_SUMMARY_FILES = ("results.json", "RESULTS.md")
+_SUMMARY_FILES = {"score": ("results.json", "RESULTS.md"), "report": ("report.html",)}
 
 
 class Runner:
@@ -124,9 +125,8 @@ class Runner:
                 log.warning(f"{artefact.name} was made again, without your edits; they remain in {before}")
             store.link(self._experiment.workdir / artefact.name, folder)
         store.link(linked, folder)
-        if artefact.stage == 10:
-            for name in _SUMMARY_FILES:
-                store.link(self._experiment.folder / name, folder / name)
+        for name in _SUMMARY_FILES.get(artefact.name, ()):
+            store.link(self._experiment.folder / name, folder / name)
 
     def _drop_stale_links(self) -> None:
         """Links to artefacts that the config no longer asks for. Their folders stay."""

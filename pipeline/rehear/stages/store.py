@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic_core import to_jsonable_python
 
+from rehear.formats.contents import ATTEMPT, CHECKPOINT, DONE, LOG, SETTINGS, content_files
 from rehear.formats.files import flush_to_disk, read_json, write_json
 from rehear.formats.tables import read_table
 from rehear.progress import log, log_to_file
@@ -23,16 +24,14 @@ from rehear.stages.artefacts import Artefact
 from rehear.stages.experiment import Experiment
 from rehear.stages.fingerprints import content_digest, digest, stat_digest
 
-DONE, SETTINGS, LOG = "done.json", "settings.json", "log"
-_ATTEMPT = "attempt.json"
-_CHECKPOINT = "checkpoint.safetensors"
-# Files that say how or where a folder was made, and so are no part of its contents.
-_BOOKKEEPING = (DONE, SETTINGS, LOG, _ATTEMPT, "*.scp", "history.json", "*.png", "result.txt", ".*", "*~")
 _HOMES = {1: "data/.store", 2: "dump"}
 
 
 def folder_stem(experiment: Experiment, artefact: Artefact, inputs: Mapping[str, Path]) -> Path:
-    contents = {role: _identity(folder, listens=artefact.stage == 2) for role, folder in inputs.items()}
+    contents = {
+        role: _identity(folder, listens=artefact.stage == 2 or role == "audio")
+        for role, folder in inputs.items()
+    }
     key = digest([artefact.maker, artefact.settings, experiment.normalisation, artefact.outside, contents])
     home = experiment.workdir / _HOMES.get(artefact.stage, "exp/.store")
     return home / f"{artefact.name.replace('/', '-')}-{key}"
@@ -103,22 +102,22 @@ def making(stem: Path, artefact: Artefact, inputs: Mapping[str, Path]) -> Iterat
     for scratch in folder.glob(".*"):  # what a kill left half written
         scratch.unlink()
     attempt = {"started": time.time(), "earlier_seconds": _seconds_to_checkpoint(folder)}
-    write_json(folder / _ATTEMPT, attempt)
+    write_json(folder / ATTEMPT, attempt)
     record = {"artefact": artefact.name, "code": code_digest(artefact.module), "settings": artefact.settings}
     write_json(
         folder / SETTINGS, to_jsonable_python(record | {"inputs": {r: inputs[r].name for r in inputs}})
     )
     with log_to_file(folder / LOG):
         yield folder
-    files = _files(folder)
+    files = content_files(folder)
     for path in files:
         flush_to_disk(path)
     seconds = round(attempt["earlier_seconds"] + time.time() - attempt["started"], 2)
     write_json(
         folder / DONE, {"seconds": seconds, "contents": content_digest(files), "stat": stat_digest(files)}
     )
-    (folder / _ATTEMPT).unlink()
-    (folder / _CHECKPOINT).unlink(missing_ok=True)
+    (folder / ATTEMPT).unlink()
+    (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def link(path: Path, target: Path) -> None:
@@ -148,17 +147,8 @@ def _generations(stem: Path) -> list[Path]:
     return [_generation(stem, number) for number in range(1, latest + 1)]
 
 
-def _files(folder: Path) -> list[Path]:
-    return [
-        path
-        for path in sorted(folder.iterdir())
-        if path.is_file()
-        and (path.name == "wav.scp" or not any(map(path.match, (*_BOOKKEEPING, _CHECKPOINT))))
-    ]
-
-
 def _contents(folder: Path) -> str:
-    files = _files(folder)
+    files = content_files(folder)
     if is_done(folder) and (done := read_json(folder / DONE))["stat"] == stat_digest(files):
         return done["contents"]
     return content_digest(files)
@@ -166,7 +156,7 @@ def _contents(folder: Path) -> str:
 
 def _seconds_to_checkpoint(folder: Path) -> float:
     """The time spent on the work that an interrupted attempt has left us."""
-    if not ((folder / _ATTEMPT).exists() and (folder / _CHECKPOINT).exists()):
+    if not ((folder / ATTEMPT).exists() and (folder / CHECKPOINT).exists()):
         return 0.0
-    attempt = read_json(folder / _ATTEMPT)
-    return attempt["earlier_seconds"] + max((folder / _CHECKPOINT).stat().st_mtime - attempt["started"], 0)
+    attempt = read_json(folder / ATTEMPT)
+    return attempt["earlier_seconds"] + max((folder / CHECKPOINT).stat().st_mtime - attempt["started"], 0)

@@ -13,11 +13,12 @@ from rehear.errors import UserError, first_few
 from rehear.features import mean_and_deviation
 from rehear.formats.ark import load_matrix, open_archive
 from rehear.formats.tables import read_table
+from rehear.g2p.pronouncer import Pronouncer
 from rehear.report.curves import plot_history
 from rehear.stages.job import Job, spread_evenly
-from rehear.stages.units import load_phones, load_pieces, look_up
+from rehear.stages.units import load_phones
 from rehear.text.emissions import PHONES, SPELLING
-from rehear.text.units import Units
+from rehear.text.units import Units, load_pieces
 from rehear.training.devices import prepare_device
 from rehear.training.loop import train
 
@@ -65,8 +66,8 @@ def _encode(
     if "dictionary" in inputs:
         units[PHONES] = load_phones(inputs["dictionary"])
         number = {phone: index for index, phone in enumerate(units[PHONES].names)}
-        lexicon = look_up(
-            {word for text in transcripts.values() for word in text.split()}, inputs["dictionary"]
+        lexicon = Pronouncer(inputs["dictionary"])(
+            {word for text in transcripts.values() for word in text.split()}
         )
         for key, text in transcripts.items():
             phones = [number[phone] for word in text.split() if word in lexicon for phone in lexicon[word][0]]

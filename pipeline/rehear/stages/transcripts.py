@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from rehear.formats.datadir import load_data_dir
 from rehear.formats.files import write_lines
 from rehear.formats.tables import write_table
 from rehear.progress import log
@@ -12,7 +11,6 @@ from rehear.stages.job import Job
 
 def save_transcripts(job: Job, hypotheses: Mapping[str, str]) -> None:
     write_table(job.folder / "text", hypotheses)
-    speakers = {utterance.id: utterance.speaker for utterance in load_data_dir(job.inputs["data"])}
-    report = describe_errors(job.transcripts("data"), hypotheses, speakers)
+    report = describe_errors(job.transcripts("data"), hypotheses, job.speakers("data"))
     write_lines(job.folder / "result.txt", report)
     log.info(report[0].splitlines()[0])

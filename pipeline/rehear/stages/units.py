@@ -1,17 +1,18 @@
 """Stage 3, the part that the acoustic model needs: units, and the means to pronounce any word."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from rehear.config.schema import Normalisation, UnitConfig
+from rehear.config.schema import UnitConfig
 from rehear.errors import UserError
-from rehear.formats.files import read_json, read_lines, write_json, write_lines
-from rehear.g2p.model import pronounce, train_g2p
-from rehear.ngram.model import load_ngram, save_ngram
+from rehear.formats.files import read_lines, write_json, write_lines
+from rehear.g2p.model import train_g2p
+from rehear.g2p.pronouncer import DICTIONARY_FILE, G2P_FILE
+from rehear.ngram.model import save_ngram
 from rehear.progress import log
 from rehear.stages.job import Job
-from rehear.text.lexicon import Lexicon, import_dictionary, load_lexicon, phone_set, save_lexicon
-from rehear.text.units import BLANK_NAME, Pieces, Units, train_pieces
+from rehear.text.lexicon import Lexicon, import_dictionary, phone_set, save_lexicon
+from rehear.text.units import BLANK_NAME, Units, train_pieces
 
 
 def make_units(job: Job, settings: UnitConfig) -> None:
@@ -29,24 +30,11 @@ def make_dictionary(job: Job, paths: Sequence[Path]) -> None:
     for path in paths:
         dictionary |= import_dictionary(path, job.normalisation)
     phones = phone_set(dictionary)
-    save_lexicon(job.folder / "dictionary.txt", dictionary)
+    save_lexicon(job.folder / DICTIONARY_FILE, dictionary)
     write_lines(job.folder / "phones.txt", [BLANK_NAME, *phones])
-    save_ngram(job.folder / "g2p.ngram", train_g2p(dictionary))
+    save_ngram(job.folder / G2P_FILE, train_g2p(dictionary))
     log.info(f"{len(dictionary):,} words, {len(phones)} phones")
-
-
-def load_pieces(folder: Path) -> Pieces:
-    return Pieces((folder / "units.model").read_bytes())
-
-
-def load_normalisation(folder: Path) -> Normalisation:
-    """How text must be normalised for these units to spell it."""
-    return Normalisation(**read_json(folder / "normalisation.json"))
 
 
 def load_phones(folder: Path) -> Units:
     return Units(tuple(read_lines(folder / "phones.txt")), delimiter=None)
-
-
-def look_up(words: Iterable[str], folder: Path) -> Lexicon:
-    return pronounce(words, load_lexicon(folder / "dictionary.txt"), load_ngram(folder / "g2p.ngram"))

@@ -11,7 +11,10 @@ from rehear.text.normalise import normalise
 Pronunciation = tuple[str, ...]
 Lexicon = dict[str, list[Pronunciation]]  # the preferred variant comes first
 
+LEXICON_FILE = "lexicon.txt"
+
 _VARIANT = re.compile(r"\(\d+\)$")
+_PROBABILITY = re.compile(r"[01]\.\d+(e-\d+)?")
 _STRESS = re.compile(r"(?<=\b[A-Z]{2})[012]\b")
 
 
@@ -21,6 +24,8 @@ def load_lexicon(path: Path) -> Lexicon:
         if line.startswith((";;;", "# ")):
             continue
         word, *phones = line.partition(" # ")[0].split()
+        if phones and _PROBABILITY.fullmatch(phones[0]):  # as in Kaldi's lexiconp.txt
+            del phones[0]
         if not phones:
             raise UserError(f"{path}:{number}: '{word}' has no phones after it")
         lexicon.setdefault(word, []).append(tuple(phones))
@@ -42,11 +47,15 @@ def import_dictionary(path: Path, settings: Normalisation) -> Lexicon:
             continue
         known = (exact if word.lower() == spelling.lower() else altered).setdefault(word, [])
         for variant in variants:
-            if (phones := tuple(_STRESS.sub("", " ".join(variant)).split())) not in known:
+            if (phones := without_stress(" ".join(variant))) not in known:
                 known.append(phones)
     if not exact and not altered:
         raise UserError(f"{path}: the dictionary holds no words")
     return altered | exact  # the entry 'S must not speak for S
+
+
+def without_stress(phones: str) -> Pronunciation:
+    return tuple(_STRESS.sub("", phones).split())
 
 
 def phone_set(lexicon: Lexicon) -> list[str]:

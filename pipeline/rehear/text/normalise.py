@@ -1,12 +1,15 @@
 """The one normaliser, for transcripts, LM text, dictionaries and scoring."""
 
+import re
 import unicodedata
 from functools import lru_cache
+from pathlib import Path
 
 import regex
 
 from rehear.config.schema import Normalisation
 from rehear.errors import UserError
+from rehear.formats.files import read_json
 
 _TOKEN = regex.compile(
     r"""
@@ -15,6 +18,7 @@ _TOKEN = regex.compile(
     """.replace(r"\w", r"[\p{L}\p{M}\p{N}\u200c\u200d]"),
     regex.VERBOSE,
 )
+_ALREADY_NORMAL = re.compile("[A-Z]++(?:[ '][A-Z]++)*+")
 _APOSTROPHE = regex.compile("[’‘ʼ`´]")
 _INVISIBLE = regex.compile("[\u00ad\u200b\ufeff]")
 _DIGIT = regex.compile(r"\d")
@@ -35,6 +39,8 @@ def normalise(text: str, settings: Normalisation | None = None) -> str:
     """Upper-case words with single spaces between them. Marks are kept, in lower case."""
     if settings and not settings.normalise:
         return " ".join(text.split())
+    if _ALREADY_NORMAL.fullmatch(text) and "MR" not in text:
+        return text
     language = settings.language if settings else "en"
     english = language.startswith("en")
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", _APOSTROPHE.sub("'", text)))
@@ -51,11 +57,21 @@ def normalise(text: str, settings: Normalisation | None = None) -> str:
     return " ".join(map(_ENGLISH_WORDS.get, words, words) if english else words)
 
 
+def load_normalisation(folder: Path) -> Normalisation:
+    """How the text was normalised for the model in this folder."""
+    return Normalisation(**read_json(folder / "normalisation.json"))
+
+
+def is_mark(word: str) -> bool:
+    """Such as <unk>, <contact> or [noise], which nobody says."""
+    return word[0] + word[-1] in ("<>", "[]")
+
+
 def check_language(language: str) -> None:
     try:
         _spell("1", language)
     except NotImplementedError:
-        raise UserError(f"text.language: num2words cannot spell numbers in '{language}'") from None
+        raise UserError(f"num2words cannot spell numbers in the language '{language}'") from None
 
 
 def _read_english_number(match: regex.Match) -> str:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import sentencepiece
 
@@ -34,6 +35,10 @@ class Pieces:
 
     def encode(self, sentence: str) -> list[int]:
         return self._processor.encode(sentence)
+
+
+def load_pieces(folder: Path) -> Pieces:
+    return Pieces((folder / "units.model").read_bytes())
 
 
 def train_pieces(sentences: Sequence[str], settings: UnitConfig) -> Pieces:

@@ -10,16 +10,22 @@ import torch
 from rehear.errors import UserError
 
 
-def prepare_device(name: str, threads: int) -> torch.device:
-    """`name` is auto, cpu or cuda. Also tunes this process for the work ahead."""
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise UserError(f"the device should be auto, cpu or cuda, not '{name}'")
     if name == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda: torch finds no usable GPU; use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def prepare_device(name: str, threads: int) -> torch.device:
+    """Also tunes this whole process for the work ahead."""
     torch.set_num_threads(threads)
     # oneDNN builds a kernel per operation and batch shape, and by default remembers too few.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     if platform.libc_ver()[0] == "glibc":
         _keep_freed_memory()
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    return choose_device(name)
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -18,6 +18,7 @@ from torch.optim import Optimizer
 
 from rehear.config.schema import Schedule
 from rehear.errors import UserError
+from rehear.formats.contents import CHECKPOINT
 from rehear.formats.files import write_json
 from rehear.progress import log, progress
 from rehear.training.checkpoint import Run, copy_weights, load_checkpoint, save_checkpoint
@@ -52,7 +53,7 @@ def train(task: Task, schedule: Schedule, folder: Path, start_competes: bool = F
 
     With `start_competes`, the starting weights count as epoch 0, and stay if no later epoch is better.
     """
-    model, checkpoint = task.model, folder / "checkpoint.safetensors"
+    model, checkpoint = task.model, folder / CHECKPOINT
     device = next(model.parameters()).device
     parameters = sum(parameter.numel() for parameter in model.parameters())
     log.info(f"{parameters / 1e6:.2f} M parameters, on {device}, in {'bf16' if has_bf16(device) else 'fp32'}")
@@ -129,21 +130,27 @@ class Stepper:
         return [group for optimiser in self.optimisers for group in optimiser.param_groups]
 
 
-def _count_steps(task: Task, schedule: Schedule) -> int:
-    """The steps in the epochs, or as many of them as fit the time budget."""
-    steps = schedule.epochs * task.steps_per_epoch
-    if schedule.minutes is None:
-        return steps
+def seconds_per_step(task: Task, schedule: Schedule, minutes: float) -> float:
+    """Found by trial, in a small part of a budget of `minutes`. The model is left as it was."""
     weights, stepper, durations = copy_weights(task.model), Stepper(task, schedule), []
+    steps = schedule.epochs * task.steps_per_epoch
     for step in range(min(steps, _CALIBRATION_STEPS)):
         for _ in range(2):  # the first step at a batch shape also builds its kernels
             started = time.perf_counter()
             stepper.step(step, steps)
         durations.append(time.perf_counter() - started)
-        if sum(durations) > schedule.minutes:  # a sixtieth of the budget
+        if sum(durations) > minutes:  # a sixtieth of the budget
             break
     task.model.load_state_dict(weights)
-    affordable = max(round(schedule.minutes * 60 / fmean(durations)), 1)
+    return fmean(durations)
+
+
+def _count_steps(task: Task, schedule: Schedule) -> int:
+    """The steps in the epochs, or as many of them as fit the time budget."""
+    steps = schedule.epochs * task.steps_per_epoch
+    if schedule.minutes is None:
+        return steps
+    affordable = max(round(schedule.minutes * 60 / seconds_per_step(task, schedule, schedule.minutes)), 1)
     if affordable < steps:
         log.info(f"{affordable} of {steps} steps fit in {schedule.minutes:g} minutes")
     return min(steps, affordable)

@@ -1,6 +1,5 @@
-"""Scores from a trained neural LM."""
+"""Perplexity of the torch model, during training."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,22 +17,11 @@ _BATCH_WORDS = 1024
 
 
 @torch.no_grad()
-def score_sentences(model: NeuralLm, texts: Sequence[str]) -> list[float]:
-    """Log probabilities without a softmax: NCE has taught the model to sum to about one by itself."""
-    if not texts:
-        return []
-    corpus = Corpus(model.vocabulary.encode_corpus(texts))
-    _, scores, targets = _predict(model, [corpus[index] for index in range(len(corpus))])
-    scores -= (targets == UNKNOWN) * math.log(model.unknown_words)  # <unk> is shared among many words
-    return (scores * (targets != PADDING)).sum(dim=0).tolist()
-
-
-@torch.no_grad()
 def evaluate(model: NeuralLm, corpus: Corpus) -> tuple[float, np.ndarray]:
     """The perplexity, properly normalised, and the log of each normaliser."""
     log_probs, normalisers, words = [], [], []
     with mixed_precision(model.noise.device):
-        for batch in batch_by_length(corpus.lengths, _BATCH_WORDS):
+        for batch in batch_by_length(np.diff(corpus.starts), _BATCH_WORDS):
             predictions, scores, targets = _predict(model, [corpus[index] for index in batch])
             real = targets != PADDING
             logits = (F.linear(rows, model.embedding) for rows in predictions[real].split(128))
@@ -47,7 +35,8 @@ def evaluate(model: NeuralLm, corpus: Corpus) -> tuple[float, np.ndarray]:
 def _predict(model: NeuralLm, sentences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor, Tensor]:
     """The predicting vectors, the score that each gives to its target, and the targets."""
     device = model.noise.device
-    inputs, targets = (torch.from_numpy(ids).to(device) for ids in pad(sentences, len(model.vocabulary)))
+    padded = pad(sentences, len(model.vocabulary), model.traits.backward)
+    inputs, targets = (torch.from_numpy(ids).to(device) for ids in padded)
     with mixed_precision(device):
         predictions = model(model.look_up(inputs)[0])
     embedded, bias = model.look_up(targets.clamp(min=UNKNOWN))

@@ -1,0 +1,1 @@
+"""A user's own phrases, such as contacts, given at request time."""

@@ -1,0 +1,26 @@
+"""How much likelier a phrase becomes by being listed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rehear.bias.lists import Phrase
+
+_PHANTOMS = 20  # a list of one phrase does not mean that nothing else is said
+_LIFT = 5.0
+_EVENNESS = 0.5
+_CEILING = -1.0
+
+
+def share_of_list(phrases: Sequence[Phrase]) -> np.ndarray:
+    """The log probability of each phrase, given that one from the list is said."""
+    return np.log([phrase.weight for phrase in phrases]) - np.log(len(phrases) + _PHANTOMS)
+
+
+def boost_phrases(unboosted: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What to add to each phrase's log probability, given what an LM makes of it without context.
+
+    Equal boosts would let common words swamp the rest, and equal results would make the oddest names fire
+    falsely; this lies halfway. A longer list gives each phrase less, so its false alarms stay as few.
+    """
+    return np.maximum(shares + np.minimum(_LIFT - _EVENNESS * unboosted, _CEILING - unboosted), 0)

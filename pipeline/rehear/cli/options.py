@@ -1,0 +1,42 @@
+"""Flags that several commands share."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from rehear.bias.lists import BiasLists
+    from rehear.config.schema import Normalisation
+
+Jobs = Annotated[int | None, Option(min=1, help="Parallel jobs. The default is every core.")]
+Device = Literal["auto", "cpu", "cuda"]
+AllowPipes = Annotated[bool, Option("--allow-pipes", help="Run the commands in wav.scp.")]
+Exact = Annotated[bool, Option("--exact", help="Take the text as given, without normalising.")]
+Language = Annotated[str, Option(help="The language in which numbers are spelt out.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Bias = Annotated[Path | None, Option(help="A phrase a line; or JSON Lines, by utterance or speaker.")]
+Utt2Spk = Annotated[Path | None, Option("--utt2spk", help="For bias lists that are given by speaker.")]
+
+
+def normalisation(exact: bool, language: str) -> "Normalisation":
+    from rehear.config.schema import Normalisation
+    from rehear.text.normalise import check_language
+
+    if language != "en":
+        check_language(language)
+    return Normalisation(normalise=not exact, language=language)
+
+
+def load_bias(
+    path: Path, settings: "Normalisation", utt2spk: Path | None, ids: Collection[str]
+) -> tuple["BiasLists", dict[str, str]]:
+    """The lists, and each utterance's speaker. Without utt2spk, that is a listed id which begins its own."""
+    from rehear.bias.lists import read_bias_lists
+    from rehear.formats.tables import read_table
+
+    lists = read_bias_lists(path, settings)
+    speakers = read_table(utt2spk) if utt2spk else {key: lists.guess_speaker(key) for key in ids}
+    lists.check_applies({key: speakers.get(key) for key in ids})
+    return lists, speakers

@@ -1,0 +1,69 @@
+"""The search over many utterances, and the tuning of its weights."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from rehear.bias.lists import BiasLists
+from rehear.config.schema import SearchConfig
+from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, PHRASES, UNKNOWN_WORDS, WORDS, Nbest
+from rehear.progress import log, progress
+from rehear.search.decoder import Decoder, search_with
+from rehear.search.phrases import CompiledPhrases
+from rehear.threads import threaded_map
+from rehear.tuning.weights import Weights, can_tune_bias, tune_weights
+
+UNTUNED = {AM: 1.0, NGRAM: 0.5, WORDS: -0.5, BLANKS: -0.5, UNKNOWN_WORDS: -0.5}
+_ROUNDS = 3
+# Tuning on a handful of utterances must not leave the search without a guide.
+_RANGES = {NGRAM: (0.1, 3.0), BLANKS: (-4.0, 2.0), BIAS: (0.1, 3.0)}
+_OTHER_RANGE = (-10.0, 10.0)
+
+
+def decode_all(
+    decoder: Decoder,
+    log_probs: Mapping[str, np.ndarray],
+    settings: SearchConfig,
+    weights: Weights,
+    jobs: int,
+    bias_of: Callable[[str], CompiledPhrases | None] = lambda _: None,
+) -> Iterator[Nbest]:
+    search = search_with(weights, settings.beam, settings.margin)
+
+    def decode(key: str) -> Nbest:
+        hypotheses = decoder.decode(log_probs[key], search, settings.nbest, bias_of(key))
+        return Nbest(id=key, hyps=hypotheses, weights=weights)
+
+    yield from progress(threaded_map(decode, log_probs, jobs), "search", len(log_probs))
+
+
+def compiling(
+    decoder: Decoder, lists: BiasLists, speakers: Mapping[str, str]
+) -> Callable[[str], CompiledPhrases | None]:
+    """From an utterance's id to its phrases. Neighbours that share a list share the work."""
+
+    @lru_cache(maxsize=8)
+    def compile_for(owners: tuple[str, ...]) -> CompiledPhrases:
+        return decoder.compile(lists.phrases(owners))
+
+    return lambda key: compile_for(lists.owners(key, speakers.get(key)))
+
+
+def tune_first_pass(
+    decode: Callable[[Weights], Sequence[Nbest]], references: Mapping[str, str], fixed: Weights
+) -> Weights:
+    """Decode, tune on the lists, and repeat: new weights bring up new hypotheses."""
+    weights = UNTUNED | fixed
+    for _ in range(_ROUNDS):
+        lists = decode(weights)
+        if not any(UNKNOWN_WORDS in each.scores for nbest in lists for each in nbest.hyps):
+            weights.pop(UNKNOWN_WORDS, None)  # the vocabulary is closed
+        if can_tune_bias(lists):
+            weights = {BIAS: weights[NGRAM], PHRASES: 0.0} | weights
+        tuned = tune_weights(lists, references, weights, fixed)
+        weights = {
+            name: float(np.clip(tuned[name], *_RANGES.get(name, _OTHER_RANGE))) for name in tuned
+        } | fixed
+        log.debug(f"weights: {weights}")
+    return weights

@@ -1,0 +1,1 @@
+"""How both passes weigh their scores."""

@@ -1,0 +1,192 @@
+import json
+import subprocess
+import sys
+from itertools import product
+
+import numpy as np
+import pytest
+
+from conftest import rehear, write
+from rehear import Hypothesis, Nbest, Rescorer, UserError
+from rehear.formats.foreign_nbest import open_nbest
+from rehear.formats.nbest import BiasSpan, write_nbest
+from rehear.formats.tables import read_table, write_table
+from rehear.metrics.significance import bootstrap_interval, compare
+from rehear.rescore.choice import rank
+
+COLOURS, THINGS = ["RED", "BLUE", "GREEN", "PINK"], ["HAT", "CAR", "DOOR", "CUP", "BAG"]
+SENTENCES = [f"THE {colour} {thing} IS {colour}" for colour, thing in product(COLOURS, THINGS)]
+LISTS = {"u-1": [("THE RED HAT IZ RED", -4.0), ("THE RED HAT IS RED", -4.5), ("", -90.0)], "u2": [("", -1.0)]}
+
+
+def nbest(*hyps, key="u"):
+    return Nbest(id=key, hyps=[Hypothesis(text=text, scores={"am": score}) for text, score in hyps])
+
+
+@pytest.fixture(scope="module")
+def lms(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lms")
+    text = write(folder / "text.txt", "\n".join([*SENTENCES, "CALL [contact: BOB]", "CALL AN"] * 30).lower())
+    other, dev = (
+        write(folder / "other.txt", "something else entirely\n" * 50),
+        write(folder / "dev.txt", "\n".join(SENTENCES)),
+    )
+    rehear("ngram", text, "--order", 2, "--out", folder / "lm.arpa")
+    shape = [
+        "nlm.cells=32",
+        "nlm.width=32",
+        "nlm.lr=0.02",
+        "nlm.repeat_dropout=0",
+        "nlm.readings=30",
+        "nlm.max_repeats=40",
+    ]
+    flags = ["--fine-tune", text, "--dev", dev, "--out", folder / "nlm", *(f"--set={each}" for each in shape)]
+    rehear("nlm", other, *flags, "--minutes", 5)
+    return folder
+
+
+def write_espnet(folder, lists):
+    for place, (key, hyps) in enumerate(lists.items()):
+        for number, (text, score) in enumerate(hyps, 1):
+            part = folder / f"logdir/output.{place}/{number}best_recog"
+            write(part / "text", f"{key} {text}\n")
+            write(part / "score", f"{key} tensor({score}, device='cuda:0')\n")
+    return folder
+
+
+def write_kaldi(folder, lists):
+    rows = {f"{key}-{number}": hyp for key, hyps in lists.items() for number, hyp in enumerate(hyps, 1)}
+    write_table(folder / "text", {key: text for key, (text, _) in rows.items()})
+    write_table(folder / "ac_cost", {key: str(-score) for key, (_, score) in rows.items()})
+    write_table(folder / "lm_cost", dict.fromkeys(rows, "2.5"))
+    return folder
+
+
+def write_ours(path, lists):
+    write_nbest(path, [nbest(*hyps, key=key) for key, hyps in lists.items()])
+    return path
+
+
+@pytest.mark.parametrize("writer", [write_espnet, write_kaldi, write_ours])
+def test_every_kind_of_list_is_read_in_order_and_rescored(lms, tmp_path, writer):
+    long = {"u3": [(f"W{number}", -50.0 * number) for number in range(12)]}
+    path = writer(tmp_path / "lists", LISTS | long)
+    assert {
+        each.id: [(h.text, h.scores["am"]) for h in each.hyps] for each in open_nbest(path)
+    } == LISTS | long
+    log = rehear(
+        "rescore", path, "--lm", lms / "lm.arpa", "--lm", lms / "nlm", "--out", tmp_path / "out"
+    ).stderr
+    assert read_table(tmp_path / "out") == {"u-1": "THE RED HAT IS RED", "u2": "", "u3": "W0"}
+    assert "P99" in log
+
+
+def test_faulty_lists_are_refused_with_the_cause(tmp_path):
+    folder = write_espnet(tmp_path / "espnet", LISTS)
+    write(folder / "logdir/output.0/2best_recog/score", "u-1 tensor(nan)")
+    twice = write(tmp_path / "twice", '{"id": "u", "hyps": []}\n' * 2)
+    no_am = write(tmp_path / "no_am", '{"id": "u", "hyps": [{"text": "A", "scores": {"acoustic": 1}}]}')
+    faults = {
+        folder: "finite number",
+        tmp_path: "expected nbest.jsonl",
+        twice: ":2: a second list",
+        no_am: "'am'",
+    }
+    for path, message in faults.items():
+        with pytest.raises(UserError, match=message):
+            list(open_nbest(path))
+
+
+def test_the_trained_lm_sees_further_than_the_ngram_and_needs_no_torch(lms):
+    perplexities = [
+        json.loads(rehear("perplexity", lms / lm, lms / "dev.txt", "--json").stdout)["perplexity"]
+        for lm in ("nlm", "lm.arpa")
+    ]
+    assert perplexities[0] < 0.85 * perplexities[1]
+    program = "import rehear, sys; rehear.Rescorer.load(sys.argv[1]); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program, lms / "nlm"]).returncode == 0
+
+
+def test_training_never_overwrites_other_work(lms):
+    flags = [lms / "other.txt", "--dev", lms / "dev.txt", "--out", lms / "nlm"]
+    assert "holds other work" in rehear("nlm", *flags, ok=False).stderr
+
+
+def test_tuned_weights_fit_any_scale_and_are_saved_for_later(lms, tmp_path, random):
+    lists = {
+        f"u{number}": [(right.rpartition(" ")[0] + " " + colour, 100 * random.normal()) for colour in COLOURS]
+        for number, right in enumerate(SENTENCES)
+    }
+    path, references = write_ours(tmp_path / "lists", lists), dict(zip(lists, SENTENCES, strict=True))
+    write_table(tmp_path / "ref", references)
+    flags = [path, "--lm", lms / "nlm", "--out", tmp_path / "out"]
+    rehear("rescore", *flags)
+    assert read_table(tmp_path / "out") != references
+    for more in (["--tune", path, tmp_path / "ref"], ["--weights", tmp_path / "out.weights.json"]):
+        (tmp_path / "out").unlink()
+        rehear("rescore", *flags, *more)
+        assert read_table(tmp_path / "out") == references
+    assert (
+        "tuned with other LMs" in rehear("rescore", *flags, *more, "--lm", lms / "lm.arpa", ok=False).stderr
+    )
+
+
+@pytest.mark.parametrize("lm", ["nlm", "lm.arpa"])
+def test_unknown_words_do_not_win_and_hypotheses_keep_their_case(lms, lm):
+    rescored = Rescorer.load(lms / lm).rescore(
+        nbest(("Zq xj vvk.", -1), ("The red hat is red.", -1), ("Zq xj vvk.", -1))
+    )
+    assert [each.text for each in rescored.hyps] == ["The red hat is red.", "Zq xj vvk.", "Zq xj vvk."]
+    assert Rescorer.load(lms / lm).rescore(nbest()).hyps == []
+
+
+@pytest.mark.parametrize("lm", ["nlm", "lm.arpa"])
+def test_a_listed_name_survives_in_another_recognisers_list(lms, lm):
+    rescorer, heard = Rescorer.load(lms / lm), nbest(("Call Aoife.", -1), ("call an", -3))
+    assert rescorer.rescore(heard).best_text == "call an"
+    best = rescorer.rescore(heard, bias=["aoife"]).hyps[0]
+    assert (best.text, best.spans[0].start) == ("Call Aoife.", 1)
+
+
+def test_lms_see_a_class_token_or_a_stand_in_and_never_the_name(lms):
+    def score(name, token):
+        span = BiasSpan(start=1, stop=1 + len(name.split()), score=-7, token=token, share=-3)
+        heard = Nbest(
+            id="u", hyps=[Hypothesis(text=f"CALL {name}", scores={"am": 0, "bias": 2}, spans=[span])]
+        )
+        return rescorer.add_scores(heard).hyps[0].scores["nlm"]
+
+    rescorer = Rescorer.load(lms / "nlm")
+    as_class = rescorer.add_scores(nbest(("CALL <contact>", 0))).hyps[0].scores["nlm"]
+    assert score("ZED KIM", "<contact>") == score("RED", "<contact>") == pytest.approx(as_class - 3)
+    assert score("ZED KIM", "<song>") == score("RED", "<song>") != score("RED", "<contact>")
+
+
+def test_minimum_risk_takes_what_the_list_agrees_on():
+    heard = nbest(("X Y Z", -1), ("A B C", -1.1), ("A B D", -1.2), ("A E C", -1.2))
+    assert [rank(heard, {"am": 1} | more).best_text for more in ({}, {"sharpness": 1})] == ["X Y Z", "A B C"]
+
+
+def test_the_interval_and_the_paired_test_agree_with_theory(random):
+    errors, words = random.binomial(10, 0.2, 400), np.full(400, 10)
+    half = 1.96 * 10 * errors.std() / 20
+    assert bootstrap_interval(errors, words) == pytest.approx(
+        (10 * errors.mean() - half, 10 * errors.mean() + half), abs=0.15
+    )
+    differences = np.array([2, 1, 1, -1, 3, 0, 1, 1])
+    exact = np.mean([abs(differences @ signs) >= 8 for signs in product([1, -1], repeat=8)])
+    assert compare(differences + 1, np.ones(8, int), words[:8]).p_value == pytest.approx(exact, abs=0.01)
+    assert compare(errors, errors, words).p_value == 1
+
+
+def test_the_score_command_gives_the_oracle_and_a_paired_test(tmp_path):
+    ref, lists = (
+        write(tmp_path / "ref", "u-1 the red hat is red\nu2 oh\n"),
+        write_ours(tmp_path / "lists", LISTS),
+    )
+    hyp = write(tmp_path / "hyp", "u-1 the red hat iz red\nu2\n")
+    result = json.loads(rehear("score", ref, hyp, "--oracle", lists, "--against", ref, "--json").stdout)
+    assert [result["wer"], result["oracle"], result["against"]["difference"]] == pytest.approx(
+        [200 / 6, 100 / 6, 200 / 6]
+    )
+    assert result["interval"] == [20, 100]
