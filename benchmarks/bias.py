@@ -3,7 +3,7 @@
     ./run.sh --config default && python benchmarks/bias.py exp/default
     ./run.sh --config wav2vec2 && python benchmarks/bias.py exp/wav2vec2 --hotwords
 
-The public test lists, and dev lists made the same way, are written to exp/bias_lists/. All weights are tuned on
+The public test lists, and dev lists made the same way, are written to exp/bias_lists/. Weights are tuned on
 dev. The rows with 1,000 distractors hold none of the words that are said, and keep the weights tuned for 100.
 """
 
@@ -186,9 +186,8 @@ def time_lists(system: System) -> None:
     sample = spread_evenly([each.copy() for each in system.emissions[DEV].log_probs.values()], 200)
     lists = [distractors(1000, system.references[DEV], seed) for seed in range(10, 15)]
     new, known = ([seconds(decoder.compile, each) for each in lists] for _ in range(2))
-    print(
-        f"1,000 phrases: {1000 * new[0]:.0f} ms for the first list of all, {1000 * median(new):.0f} ms for a new one,"
-    )
+    print(f"1,000 phrases: {1000 * new[0]:.0f} ms for the first list of all,")
+    print(f"  {1000 * median(new):.0f} ms for a new one,")
     print(f"  and {1000 * median(known):.0f} ms once the pronunciations are known")
     huge = distractors(100_000, system.references[DEV], 0)
     print(f"100,000 phrases: {seconds(decoder.compile, huge):.1f} s")

@@ -82,16 +82,14 @@ def main() -> None:
             [*REHEAR, "perplexity", folder / "our.ngram", folder / "dev.txt", "--json"]
         )
         theirs, known = kenlm_scores(folder / "ken.binary", dev)
-        print(
-            f"dev perplexity: KenLM {np.exp(-theirs[known].mean()):.3f}, rehear {json.loads(reply)['perplexity']:.3f}"
-        )
+        print(f"dev perplexity: KenLM {np.exp(-theirs[known].mean()):.3f}, ", end="")
+        print(f"rehear {json.loads(reply)['perplexity']:.3f}")
         on_ours = kenlm_scores(folder / "our.arpa", dev)[0] - our_scores(folder / "our.ngram", dev)
         on_theirs = theirs - our_scores(folder / "ken.ngram", dev)
         print(f"largest difference in a word's score: on our ARPA {np.abs(on_ours).max():.1e}, ", end="")
         print(f"on KenLM's {np.abs(on_theirs).max():.1e}")
-        print(
-            f"rehear perplexity, one sentence: {run(*REHEAR, 'perplexity', folder / 'our.ngram', folder / 'one.txt')[0]:.2f} s"
-        )
+        seconds, _ = run(*REHEAR, "perplexity", folder / "our.ngram", folder / "one.txt")
+        print(f"rehear perplexity, one sentence: {seconds:.2f} s")
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@
     ./run.sh --config default --stop-stage 5 && python benchmarks/search.py exp/default
     ./run.sh --config wav2vec2 --stop-stage 5 && python benchmarks/search.py exp/wav2vec2
 
-Both sides tune their weights, a blank penalty among them, on the same utterances of dev. Then each decodes all
-of dev to 10-best lists on one core, with its models loaded and the emissions in memory.
+Both sides tune their weights, a blank penalty among them, on the same utterances of dev. Then each decodes
+all of dev to 10-best lists on one core, with its models loaded and the emissions in memory.
 """
 
 import argparse

@@ -19,7 +19,10 @@ def score(tmp_path, reference, hypothesis, *flags, **options):
 def test_errors_are_pooled_with_empty_and_missing_utterances(tmp_path):
     result = score(tmp_path, "a A B C D\nb\nc E F\n", "b X\na A Z C D\n", "--json")
     expected = {"errors": 4, "words": 6, "substitutions": 1, "deletions": 2, "insertions": 1}
-    assert json.loads(result.stdout) == pytest.approx(expected | {"wer": 400 / 6, "cer": 50.0})
+    scored = json.loads(result.stdout)
+    low, high = scored.pop("interval")
+    assert scored == pytest.approx(expected | {"wer": 400 / 6, "cer": 50.0})
+    assert low < scored["wer"] < high
     assert "1 utterance(s) have no hypothesis" in result.stderr
 
 

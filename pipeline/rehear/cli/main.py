@@ -49,8 +49,8 @@ app.add_typer(data_dirs.app, name="data")
 
 
 def main() -> None:
-    # Imports and n-best lists make millions of objects that live on. Going over them again and again, and once
-    # more at exit, would take a fifth of a short command's time.
+    # Imports and n-best lists make millions of objects that live on. Going over them again and again, and
+    # once more at exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     log_to_stderr()

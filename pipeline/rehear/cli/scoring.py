@@ -60,7 +60,7 @@ def score(
 
 
 def compare(experiments: Annotated[list[Path], Argument(metavar="EXP...")]) -> None:
-    """Set experiments side by side: their error rates, a paired test against the first, and their settings."""
+    """Set experiments side by side: error rates, a paired test against the first, and settings."""
     from rehear.report.comparison import comparison_lines
 
     print(*comparison_lines(experiments), sep="\n")

@@ -82,7 +82,7 @@ def _read_tables(folder: Path) -> dict[str, str]:
 
 
 def _name(files: Sequence[Path], taken: set[str]) -> list[Utterance]:
-    """An id is the file's stem. Where stems clash, it takes in the folder or the suffix, and at last a number."""
+    """An id is the file's stem. Where stems clash, it takes in the folder, the suffix, or a number."""
     forms = [
         [_plain(form) for form in (p.stem, f"{p.parent.name}-{p.stem}", p.name, f"{p.parent.name}-{p.name}")]
         for p in files

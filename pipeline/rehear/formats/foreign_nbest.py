@@ -28,7 +28,8 @@ def open_nbest(path: Path) -> Iterable[Nbest]:
         ]:
             return _read_espnet(ranks)
     raise UserError(
-        f"{path}: expected nbest.jsonl; or ESPnet's logdir/output.N/1best_recog; or Kaldi's text, ac_cost and lm_cost"
+        f"{path}: expected nbest.jsonl; or ESPnet's logdir/output.N/1best_recog; "
+        "or Kaldi's text, ac_cost and lm_cost"
     )
 
 
@@ -43,7 +44,7 @@ def _read_espnet(folders: Iterable[Path]) -> Iterator[Nbest]:
 
 
 def _read_kaldi(folder: Path) -> Iterator[Nbest]:
-    """As nbest-to-linear writes them: a key is the utterance, a hyphen and the rank; a cost is minus a score."""
+    """As nbest-to-linear writes them: a key is UTTERANCE-RANK, and a cost is minus a score."""
     texts, lists = read_table(folder / "text"), defaultdict[str, dict[int, Hypothesis]](dict)
     acoustic, graph = (_read_scores(folder / name, texts) for name in ("ac_cost", "lm_cost"))
     words = " ".join(texts.values()).split()

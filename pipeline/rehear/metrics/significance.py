@@ -23,7 +23,7 @@ def bootstrap_interval(errors: np.ndarray, words: np.ndarray) -> tuple[float, fl
 
 
 def compare(errors: np.ndarray, other_errors: np.ndarray, words: np.ndarray) -> Comparison:
-    """A paired test. If the systems were equal, each utterance's difference could as well have the other sign."""
+    """A paired test. Between equal systems, each utterance's difference could have either sign."""
     differences = errors - other_errors
     sizes, counts = np.unique(np.abs(differences), return_counts=True)
     flipped = (2 * np.random.default_rng(0).binomial(counts, 0.5, (5 * _DRAWS, len(counts))) - counts) @ sizes

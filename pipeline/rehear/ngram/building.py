@@ -15,7 +15,7 @@ from rehear.text.vocabulary import UNKNOWN, Vocabulary, perplexity
 def build_ngram(
     corpora: Mapping[str, np.ndarray], vocabulary: Vocabulary, dev: np.ndarray | None, settings: NgramConfig
 ) -> tuple[NgramModel, dict[str, float]]:
-    """The model, and each corpus's weight in it. Without `dev` to learn weights on, they count as one text."""
+    """The model, and each corpus's weight in it. Without `dev` to learn weights on, they are one text."""
     if dev is None:
         corpora = {"all": np.concatenate(list(corpora.values()))}
     models = estimate_each(list(corpora.values()), vocabulary, settings.order, settings.prune)

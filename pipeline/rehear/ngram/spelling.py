@@ -37,7 +37,7 @@ class Spelling:
 
 
 def unknown_correction(log_unigram: np.ndarray) -> float:
-    """To add to <unk>'s score. A model that saw no <unk> has for it the chance of one unseen word, not all."""
+    """To add to <unk>'s score. A model that saw no <unk> gives it the chance of one unseen word, not all."""
     return max(math.log(_LEAST_UNKNOWN_SHARE) - float(log_unigram[UNKNOWN]), 0.0)
 
 

@@ -1,4 +1,4 @@
-"""report.html: one file, which needs no network. Users' text is escaped by Jinja or set as text by the script."""
+"""report.html: one offline file. Users' text is escaped by Jinja, or set as text by the script."""
 
 from typing import Any
 

@@ -18,7 +18,7 @@ _CONTENDERS = 12
 def rank(nbest: Nbest, weights: Weights) -> Nbest:
     """Best first; of equals, the earliest.
 
-    With a sharpness, the first is the one with the fewest expected word errors, under a softmax of the totals.
+    With a sharpness, the first has the fewest expected word errors, under a softmax of the totals.
     """
     totals = total_scores(nbest, weights)
     order = np.argsort(-totals, kind="stable").tolist()
@@ -31,7 +31,7 @@ def rank(nbest: Nbest, weights: Weights) -> Nbest:
 
 
 def untuned_weights(nbest: Nbest, added: Collection[str]) -> Weights:
-    """Safe weights for a list that has the scores `added`. They take over some of the first pass's LM weight."""
+    """Safe weights for a list with the scores `added`, which take over some of the first pass's LM weight."""
     stored = nbest.hyps[0].scores.keys() - added if nbest.hyps else set()
     weights = dict.fromkeys([AM, WORDS, *sorted(stored)], 0.0) | {AM: 1.0}
     weights |= nbest.weights or {name: 0.5 for name in (NGRAM, "lm") if name in stored}

@@ -25,7 +25,7 @@ class Rescorer:
         normalisation: Normalisation | None = None,
         internal: Sequence[LanguageModel] = (),
     ) -> None:
-        """`internal` LMs stand for what the recogniser has learned of its own transcripts, and count against."""
+        """`internal` LMs stand for what the recogniser learned of its transcripts, and count against."""
         if not lms:
             raise UserError("rescoring needs at least one language model")
         self.weights, self._normalisation = weights, normalisation or Normalisation()

@@ -58,7 +58,7 @@ class Scorer:
         )
 
     def _encode_span(self, span: BiasSpan, tokens: list[int]) -> float:
-        """The LM sees the phrase's class. One that lacks it sees <unk>, and judges only how well it fits here."""
+        """The LM sees the phrase's class. One that lacks it sees <unk>, and judges only its fit here."""
         token = (self.lm.vocabulary.encode(span.token) or [UNKNOWN])[0]
         tokens.append(token)
         return span.share if token != UNKNOWN else span.score - float(self.lm.log_unigram[UNKNOWN])

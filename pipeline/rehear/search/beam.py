@@ -3,9 +3,9 @@
 A token is a hypothesis. Where tokens merge at a word's end, the losers stay in the lattice, as further arcs
 into the winner's junction. Junctions are numbered in time order: 0 is the start, and the highest is the end.
 
-A token's score is its best path's acoustic score, less that of the best units, plus the weighted n-gram score,
-lookahead and bias, plus the bonus for each word begun. An arc's score is that of the whole path up to its end.
-A phrase is boosted through its lookahead, so a token that does not finish it takes the boost to its grave.
+A token's score is its best path's acoustic score, less that of the best units, plus the weighted n-gram
+score, lookahead and bias, plus the bonus for each word begun. An arc's score is its whole path's.
+A phrase is boosted through its lookahead, so a token that does not finish it dies with its boost.
 """
 
 from typing import NamedTuple

@@ -51,7 +51,7 @@ class Decoder:
         lexicon: Lexicon | None = None,
         pronounce: Pronounce | None = None,
     ) -> None:
-        """Phones need a lexicon, and a way to pronounce the words of phrases. Other units spell the LM's words."""
+        """Phones need a lexicon, and a way to pronounce phrases. Other units spell the LM's words."""
         self._words = list(lexicon) if lexicon else [w for w in lm.vocabulary.words if not is_mark(w)]
         self._units, self._frame_rate, self._lm = units, frame_rate, lm
         self._pronounce = pronounce or (

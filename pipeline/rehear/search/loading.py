@@ -19,7 +19,7 @@ def decoder_for(
     dictionary: Path | None,
     extend: bool = False,
 ) -> Decoder:
-    """The folders matter only if the units are phones. `extend` is for an LM that the lexicon was not made for."""
+    """The folders matter only for phones. `extend` is for an LM that the lexicon was not made for."""
     if units.delimiter is not None:
         return Decoder(units, frame_rate, lm)
     pronunciations = load_lexicon(lexicon / LEXICON_FILE) if lexicon else {}

@@ -73,7 +73,7 @@ def _ways_to_say(
 def _score(
     phrases: Sequence[Phrase], shares: np.ndarray, lm: NgramModel, unseen: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An entry for each phrase, and what the n-gram sees of them: a class token that it knows, or the words."""
+    """An entry for each phrase, and what the n-gram sees of it: a class token that it knows, or the words."""
     known = {
         token for token in {phrase.token for phrase in phrases} if lm.vocabulary.encode(token) != [UNKNOWN]
     }

@@ -1,7 +1,7 @@
 """Something that a stage makes.
 
-A maker is called with a job and the settings that the table lists, and never sees the config. So it cannot depend on
-a setting that its folder's key leaves out. The job brings the text normalisation, which is in every key.
+A maker is called with a job and the settings that the table lists, and never sees the config. So it cannot
+depend on a setting that its folder's key leaves out. The job brings the normalisation, which is in every key.
 """
 
 from collections.abc import Mapping

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rehear.errors import UserError
-from rehear.formats.files import numbered_lines, read_lines, write_json, write_lines
+from rehear.formats.files import numbered_lines, read_lines, write_lines
 from rehear.progress import log
 from rehear.stages.job import Job
 from rehear.text.vocabulary import FIRST_WORD, Vocabulary, build_vocabulary
@@ -18,7 +18,6 @@ def make_vocabulary(job: Job, size: int) -> None:
     if len(vocabulary) == FIRST_WORD:
         raise UserError(f"{job.inputs['text']}: there is no text to learn a language model from")
     write_lines(job.folder / "words.txt", vocabulary.words)
-    write_json(job.folder / "counts.json", {"distinct_words": len(vocabulary) + left_out})
     for name, ids in tokens.items():
         if len(ids):
             np.save(job.folder / f"{name}.npy", ids)
