@@ -16,6 +16,7 @@ usage="usage: ./run.sh [flags]        With no flags: set up .venv and run the di
   --tag NAME           results go to exp/NAME (default: the config's name and the overrides)
   --force              make the stages in range anew, even if they are up to date
   --nj N               parallel jobs and threads (default: every core)
+  --processes N        train in N processes, one for each GPU, through torchrun (default: 1)
   --device DEVICE      auto, cpu or cuda (default: auto)
   --allow-pipes        run the commands in wav.scp files
 

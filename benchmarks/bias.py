@@ -88,8 +88,8 @@ class System:
 
     def decode(self, name: str, weights: dict, bias_of: Callable, count: int = 10**6) -> list[Nbest]:
         log_probs = self.emissions[name].log_probs
-        chosen = {key: log_probs[key] for key in spread_evenly(list(log_probs), count)}
-        return list(decode_all(self.decoder, chosen, self.settings, weights, self.jobs, bias_of))
+        ids = spread_evenly(list(log_probs), count)
+        return list(decode_all(self.decoder, log_probs, ids, self.settings, weights, self.jobs, bias_of))
 
     def add_scores(self, name: str, lists: list[Nbest]) -> list[Nbest]:
         if self.units.delimiter is None:

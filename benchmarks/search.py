@@ -82,7 +82,7 @@ def main() -> None:
     for beam, margin in [(1000, 16), (3000, 20)] if has_phones else [(100, 10), (200, 14)]:
         settings = SearchConfig(beam=beam, margin=margin)
         weights = tune_first_pass(
-            lambda tried, s=settings: list(decode_all(ours, sample, s, tried, 1)), references, {}
+            lambda tried, s=settings: list(decode_all(ours, sample, sample, s, tried, 1)), references, {}
         )
         search = search_with(weights, beam, margin)
         systems[f"rehear, beam {beam}, margin {margin}"] = lambda x, s=search: [

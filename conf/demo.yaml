@@ -20,9 +20,7 @@ am:
 
 decode: {beam: 400}
 
-bias:
-  lists: corpus/*/contacts.jsonl  # each user's own contacts
-  compare: true
+bias: {compare: true}  # the recipe gives each user's contacts
 
 nlm:
   cells: 192

@@ -8,7 +8,7 @@ import soundfile
 from conftest import DATA, rehear, write, write_tone
 from rehear.config.schema import FeatureConfig, Perturbation
 from rehear.errors import UserError
-from rehear.features import fbank, write_features
+from rehear.features import extract_features, fbank
 from rehear.formats.ark import IndexedArk, load_matrix, read_ark, writing_archive
 from rehear.formats.audio import read_audio, read_utterances
 from rehear.formats.datadir import Segment, Utterance
@@ -116,7 +116,7 @@ def test_samples_that_are_not_numbers_are_refused(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("sox"), reason="needs the sox program")
-def test_each_perturbation_adds_a_changed_copy(tmp_path):
+def test_each_perturbation_adds_a_changed_copy():
     changes = [
         Perturbation(speed=0.8),
         Perturbation(tempo=1.25),
@@ -124,8 +124,8 @@ def test_each_perturbation_adds_a_changed_copy(tmp_path):
         Perturbation(reverb=50),
     ]
     utterances = [Utterance("u", str(DATA / "speech.wav"), "s")]
-    write_features(utterances, tmp_path, FeatureConfig(perturb=changes), jobs=1, allow_pipes=False)
-    original, slow, quick, quiet, echoing = IndexedArk(tmp_path / "feats.scp").values()
+    (copies,) = extract_features([utterances], FeatureConfig(perturb=changes), jobs=1, allow_pipes=False)
+    original, slow, quick, quiet, echoing = (each.matrix for each in copies)
     assert len(slow) == pytest.approx(len(original) / 0.8, rel=0.02)
     assert len(quick) == pytest.approx(len(original) / 1.25, rel=0.02)
     assert np.median(quiet - original) == pytest.approx(-np.log(10), abs=0.01)

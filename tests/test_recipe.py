@@ -83,7 +83,7 @@ def test_lm_changes_keep_the_features_and_the_acoustic_model(project, tmp_path):
     assert project.made("--set", "ngram.order=2", "--stop-stage", "4") == ["lang/ngram"]
     own = write(tmp_path / "own.txt", "call the zookeeper\n")
     flags = ["--set", f"text.files={own}", "--stop-stage", "4"]
-    assert project.made(*flags) == ["data/text", "lang/vocabulary", "lang/lexicon", "lang/ngram"]
+    assert project.made(*flags) == ["data/text", "lang/vocabulary", "lang/ngram", "lang/lexicon"]
     write(own, "Call the zookeeper!\n")
     assert project.made(*flags) == ["data/text"]  # and it comes out the same
 

@@ -14,3 +14,5 @@ text:
   diary: {paths: corpus/text/diary.txt}
   requests: {paths: corpus/text/requests.txt}
   forecasts: {paths: corpus/text/forecasts.txt}
+
+bias: corpus/*/contacts.jsonl

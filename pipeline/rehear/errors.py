@@ -18,3 +18,10 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     nearest = get_close_matches(name, choices, n=1)
     return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
+
+
+def describe_fault(error: UserError | OSError) -> str:
+    if isinstance(error, UserError):
+        return f"error: {error}"
+    place = f"{error.filename}: " if error.filename else ""
+    return f"error: {place}{error.strerror or error}"

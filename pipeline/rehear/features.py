@@ -1,7 +1,9 @@
 """Kaldi-compatible filterbank features, from a data dir to an ark."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,7 +11,7 @@ from torchaudio.compliance import kaldi
 
 from rehear.config.schema import FeatureConfig, Perturbation
 from rehear.formats.ark import save_matrix, writing_archive
-from rehear.formats.audio import SAMPLE_RATE, group_by_recording, read_utterances
+from rehear.formats.audio import SAMPLE_RATE, read_utterances
 from rehear.formats.datadir import Utterance
 from rehear.formats.tables import write_table
 from rehear.progress import log, progress
@@ -17,6 +19,12 @@ from rehear.threads import threaded_map
 
 FRAMES_PER_SECOND = 100
 _WINDOW_SAMPLES = 400
+
+
+class Features(NamedTuple):
+    id: str
+    original: str  # the utterance of which it may be a changed copy
+    matrix: np.ndarray
 
 
 def fbank(samples: np.ndarray, bins: int) -> np.ndarray:
@@ -27,32 +35,35 @@ def fbank(samples: np.ndarray, bins: int) -> np.ndarray:
     return kaldi.fbank(waveform, num_mel_bins=bins, dither=0.0, sample_frequency=SAMPLE_RATE).numpy()
 
 
-def write_features(
-    utterances: Sequence[Utterance], folder: Path, settings: FeatureConfig, jobs: int, allow_pipes: bool
-) -> None:
-    """Leave feats.ark, feats.scp, cmvn.ark, utt2num_frames, and utt2uniq, which maps copies to originals."""
+def extract_features(
+    groups: Iterable[Sequence[Utterance]], settings: FeatureConfig, jobs: int, allow_pipes: bool
+) -> Iterator[list[Features]]:
+    """For each group of utterances that share a recording."""
     torch.set_num_threads(1)  # the threads are ours
-    originals: dict[str, str] = {}
-    frame_counts: dict[str, str] = {}
-    statistics = np.zeros((2, settings.bins + 1))  # Kaldi's layout: sums and the count, then squares
 
-    def extract(group: Sequence[Utterance]) -> list[tuple[str, str, np.ndarray]]:
+    def extract(group: Sequence[Utterance]) -> list[Features]:
         results = []
         for utterance, samples in zip(group, read_utterances(group, allow_pipes), strict=True):
-            results.append((utterance.id, utterance.id, fbank(samples, settings.bins)))
+            results.append(Features(utterance.id, utterance.id, fbank(samples, settings.bins)))
             for number, change in enumerate(settings.perturb, 1):
                 copy = fbank(_perturb(samples, change), settings.bins)
-                results.append((f"{utterance.id}-sox{number}", utterance.id, copy))
+                results.append(Features(f"{utterance.id}-sox{number}", utterance.id, copy))
         return results
 
-    groups = group_by_recording(utterances)
+    return threaded_map(extract, groups, jobs)
+
+
+def write_features(folder: Path, extracted: Iterable[list[Features]], groups: int) -> None:
+    """Leave feats.ark, feats.scp, cmvn.ark, utt2num_frames, and utt2uniq, which maps copies to originals."""
+    originals: dict[str, str] = {}
+    frame_counts: dict[str, str] = {}
+    statistics = np.zeros((2, 1))  # Kaldi's layout: sums and the count, then squares
     with writing_archive(folder, "feats") as write:
-        for results in progress(threaded_map(extract, groups, jobs), "features", len(groups)):
-            for key, original, matrix in results:
-                write(key, matrix)
-                originals[key], frame_counts[key] = original, str(len(matrix))
-                statistics[0] += [*matrix.sum(axis=0, dtype=np.float64), len(matrix)]
-                statistics[1, :-1] += np.square(matrix).sum(axis=0, dtype=np.float64)
+        for key, original, matrix in chain.from_iterable(progress(extracted, "features", groups)):
+            write(key, matrix)
+            originals[key], frame_counts[key] = original, str(len(matrix))
+            sums = [each.sum(axis=0, dtype=np.float64) for each in (matrix, np.square(matrix))]
+            statistics = statistics + np.column_stack([sums, [len(matrix), 0]])
     save_matrix(folder / "cmvn.ark", statistics)
     write_table(folder / "utt2num_frames", frame_counts)
     write_table(folder / "utt2uniq", originals)

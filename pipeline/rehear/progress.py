@@ -23,6 +23,7 @@ class _AboveBars(logging.Handler):
 def log_to_stderr() -> None:
     log.setLevel(logging.DEBUG)
     log.propagate = False
+    logging.raiseExceptions = False  # on a full disk, one message is enough
     log.addHandler(_AboveBars(logging.INFO))
 
 
@@ -40,4 +41,5 @@ def log_to_file(path: Path) -> Iterator[None]:
 
 def progress(items: Iterable[Item], label: str, total: int | None = None, done: int = 0) -> Iterable[Item]:
     """Show a bar with the time remaining, if stderr is a terminal."""
-    return tqdm(items, desc=label, total=total, initial=done, leave=False, disable=None, dynamic_ncols=True)
+    quiet = None if log.isEnabledFor(logging.INFO) else True
+    return tqdm(items, desc=label, total=total, initial=done, leave=False, disable=quiet, dynamic_ncols=True)

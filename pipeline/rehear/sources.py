@@ -14,6 +14,7 @@ _NO_EFFECT = (
     "rehear.progress",
     "rehear.sources",
     "rehear.stages.experiment",
+    "rehear.stages.slurm",
     "rehear.stages.store",
     "rehear.threads",
 )

@@ -24,6 +24,7 @@ from rehear.text.emissions import PHONES, SPELLING, greedy_transcript
 from rehear.training.batching import batch_by_length
 from rehear.training.devices import mixed_precision
 from rehear.training.muon import Muon
+from rehear.training.parallel import own_share, rank
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,10 @@ class CtcTask:
 
     def loss(self, step: int) -> Tensor:
         """Per utterance: (1 − α) · the last layer's loss + α · the sum of the intermediate layers'."""
-        settings, batch = self._settings, self.batch(step)
-        features = list(self._load(batch, np.random.default_rng([settings.seed, step, 1])))
+        settings, whole = self._settings, self.batch(step)
+        share, counts = own_share(len(whole))
+        batch = whole[share]
+        features = list(self._load(batch, np.random.default_rng([settings.seed, step, 1 + rank()])))
         lengths = [output_frames(len(each)) for each in features]
 
         def through_heads(encoded: Tensor) -> Tensor:
@@ -87,7 +90,7 @@ class CtcTask:
                 * ctc_loss(self.model.log_probs(encoded, head), lengths, [e.targets[head] for e in batch])
                 for head in self.model.units
             ]
-            return torch.stack(losses).sum() / len(batch)
+            return counts * torch.stack(losses).sum() / len(whole)
 
         captured: list[Tensor] = []
         with ExitStack() as hooks:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -20,7 +21,7 @@ from rehear.text.tags import class_token
 
 CONTACT = "contact"
 EVERYONE = "*"  # as an id
-_LONGEST_PHRASE = 500  # characters
+_LONGEST_PHRASE, _MOST_PHRASES = 500, 1_000_000
 
 
 class Phrase(NamedTuple):
@@ -105,7 +106,10 @@ def clean_phrases(
     """Normalised, and each only once."""
     cleaned: dict[Phrase, None] = {}
     wordless = []
-    for given in [phrases] if isinstance(phrases, str) else phrases:
+    listed = [phrases] if isinstance(phrases, str) else list(islice(phrases, _MOST_PHRASES + 1))
+    if len(listed) > _MOST_PHRASES:
+        raise UserError(f"{source}: the list has over {_MOST_PHRASES:,} phrases; give each user their own")
+    for given in listed:
         phrase = Phrase(given) if isinstance(given, str) else given
         if not 0 < phrase.weight < math.inf:
             raise UserError(f"{source}: the weight of '{phrase.text}' must be above zero")

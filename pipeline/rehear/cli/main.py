@@ -18,7 +18,7 @@ from rehear.cli import (
     tools,
     transcribing,
 )
-from rehear.errors import UserError
+from rehear.errors import UserError, describe_fault
 from rehear.progress import log_to_stderr
 
 app = typer.Typer(
@@ -33,6 +33,7 @@ _PASS_FLAGS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_PASS_FLAGS_ON, add_help_option=False)(recipe.run)
 for command in (
     recipe.stage,
+    recipe.clean,
     transcribing.transcribe,
     transcribing.export,
     align.align,
@@ -56,10 +57,7 @@ def main() -> None:
     log_to_stderr()
     try:
         app(prog_name="rehear")
-    except UserError as error:
-        sys.exit(f"error: {error}")
     except BrokenPipeError:  # as after `| head`
         os._exit(1)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"error: {place}{error.strerror or error}")
+    except (UserError, OSError) as error:
+        sys.exit(describe_fault(error))

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from rehear.errors import UserError, suggest
+from rehear.progress import log
 
 
 def run(context: typer.Context) -> None:
@@ -34,13 +35,15 @@ def stage(
     tag: str | None = None,
     force: Annotated[bool, Option("--force")] = False,
     nj: Annotated[int | None, Option(min=1)] = None,
+    processes: Annotated[int, Option(min=1)] = 1,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     allow_pipes: Annotated[bool, Option("--allow-pipes")] = False,
 ) -> None:
     """Run one stage alone. `rehear run --help` explains the flags."""
-    from rehear.stages.artefacts import STAGES
+    from rehear.stages.artefacts import STAGES, TRAINING_STAGES
     from rehear.stages.experiment import Experiment, Options
     from rehear.stages.runner import Runner
+    from rehear.stages.team import in_team, launch, lead_or_follow
 
     shortcuts = {"model": model, "bias.lists": bias}
     overrides = [
@@ -58,4 +61,27 @@ def stage(
     numbers = {key: number for number, word in STAGES.items() for key in (word, str(number))}
     if name not in numbers:
         raise UserError(f"there is no stage '{name}'; {suggest(name, STAGES.values())}")
-    Runner(experiment, numbers[name], numbers[name]).run(numbers[name])
+    number = numbers[name]
+    if experiment.config.slurm and (processes > 1 or in_team()):
+        raise UserError("under Slurm, give the processes in slurm.am and slurm.nlm")
+    if processes > 1 and number in TRAINING_STAGES and not in_team():
+        launch(processes, sys.argv[1:])
+    else:
+        lead_or_follow(lambda: Runner(experiment, number, number).run(number), device)
+
+
+def clean(
+    workdir: Path = Path(),
+    remove: Annotated[bool, Option("--remove", help="Remove them, in place of listing them.")] = False,
+) -> None:
+    """List the stage folders that no experiment links to."""
+    from rehear.stages.cleaning import remove_folder, size_of, unused_folders
+
+    sizes = []
+    for folder in unused_folders(workdir):
+        sizes.append(size_of(folder) / 1e6)
+        print(f"{sizes[-1]:10.1f} MB  {folder}")
+        if remove:
+            remove_folder(folder)
+    outcome = "removed" if remove else "unused" + "; --remove removes them" * bool(sizes)
+    log.info(f"{len(sizes)} folder(s), {sum(sizes):.1f} MB, {outcome}")

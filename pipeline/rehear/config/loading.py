@@ -1,6 +1,7 @@
 """From YAML files, `extends` and `--set` to a checked config."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -15,11 +16,27 @@ from rehear.sources import PACKAGE
 # The folder that holds run.sh, conf/, egs/ and local/: inside the package if installed, or else the checkout.
 ROOT = PACKAGE / "recipe" if (PACKAGE / "recipe").is_dir() else PACKAGE.parents[1]
 
+_LONGEST_YAML, _MOST_VALUES = 1_000_000, 100_000
+
 Model = TypeVar("Model", bound=BaseModel)
 Layer = tuple[str, dict[str, Any]]  # where some settings came from, and those settings
 
 
 class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        # A few lines of aliases to aliases can stand for billions of values.
+        pending = [node]
+        for _ in range(_MOST_VALUES):
+            if isinstance(each := pending.pop(), yaml.MappingNode):
+                pending += chain.from_iterable(each.value)
+            elif isinstance(each, yaml.SequenceNode):
+                pending += each.value
+            if not pending:
+                return super().construct_document(node)
+            if len(pending) > _MOST_VALUES:
+                break
+        raise yaml.YAMLError(f"it holds over {_MOST_VALUES:,} values, counting what its aliases stand for")
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         # PyYAML would let a second `am:` block silently replace the first.
         seen = set()
@@ -52,7 +69,7 @@ def load_overrides(overrides: Sequence[str]) -> Config:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    settings = _parse_yaml(read_text(path), str(path))
+    settings = _parse_yaml(read_text(path, _LONGEST_YAML), str(path))
     if not isinstance(settings, dict | None):
         raise UserError(f"{path}: expected lines of the form 'key: value'")
     return settings or {}
@@ -81,8 +98,9 @@ def _parse_yaml(text: str, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UserError(f"{source}:{line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError as error:
+        hint = "; indent with spaces, not tabs" if r"'\t'" in str(error.problem) else ""
+        raise UserError(f"{source}:{line}: not valid YAML: {error.problem}{hint}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UserError(f"{source}: not valid YAML: {error}") from None
 
 

@@ -52,6 +52,7 @@ class Recipe(Section):
     test: Names = ()
     text: dict[FileName, TextSource] = Field(default_factory=dict)
     dictionary: str | None = None
+    bias: Names = ()
 
     @property
     def scored_sets(self) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ from pydantic import (
     model_validator,
 )
 
+from rehear.formats.nbest import MOST_HYPOTHESES
+
 
 def _as_list(value: Any) -> Any:
     """Let users type `2,4` or `2` for a list."""
@@ -95,7 +97,7 @@ class NgramConfig(Section):
     order: Annotated[int, Field(ge=1, le=6)] = 4
     """Words in the longest n-gram."""
     prune: Annotated[tuple[NonNegativeInt, ...], BeforeValidator(_as_list)] = ()
-    """Drop n-grams seen at most this often, by length: `0,0,1` drops singletons from trigrams up."""
+    """Drop n-grams seen at most this often, by length. Past 60 M words of text, empty means `0,0,1`."""
     file: str | None = None
     """Your own first-pass LM, ARPA or a rehear n-gram, in place of one estimated from the text."""
 
@@ -204,11 +206,11 @@ class AcousticConfig(Schedule, ConformerShape):
 
 
 class SearchConfig(Section):
-    beam: PositiveInt = 2000
+    beam: Annotated[int, Field(ge=1, le=100_000)] = 2000
     """The most hypotheses kept per frame."""
     margin: PositiveFloat = 18.0
     """Hypotheses that fall this far below the best log score are dropped."""
-    nbest: PositiveInt = 50
+    nbest: Annotated[int, Field(ge=1, le=MOST_HYPOTHESES)] = 50
     """The longest n-best list."""
     lm_weight: NonNegativeFloat | None = None
     """Weight of the n-gram. Null is tuned on dev."""
@@ -293,10 +295,51 @@ class RescoreConfig(Section):
 
 
 class BiasConfig(Section):
-    lists: Names = ()
-    """Files of phrases to boost. Paths count from the current folder, or else from the recipe's corpus."""
+    lists: Names | None = None
+    """Files of phrases to boost. Paths count from the current folder. Null is the recipe's own, if any."""
     compare: bool = False
     """Also decode without the lists, and rescore ignoring them, to show what each step is worth."""
+
+
+# These go into a batch script, so they hold no quotes or line breaks.
+SlurmName = Annotated[str, Field(pattern=r"^[\w.,:&|*()\[\]+-]+$")]
+
+
+class Resources(Section):
+    cpus: PositiveInt = 2
+    """Cores for each process."""
+    gpus: NonNegativeInt = 0
+    """GPUs on each node."""
+    memory: PositiveFloat = 8.0
+    """GB on each node."""
+    hours: PositiveFloat = 4.0
+    """The time limit. A job that reaches it is queued again, and training resumes."""
+    partition: SlurmName | None = None
+    """Null is the cluster's default."""
+    constraint: SlurmName | None = None
+    """Features that the nodes must have, as for `sbatch --constraint`."""
+
+
+class TrainingResources(Resources):
+    nodes: PositiveInt = 1
+    """Machines."""
+    processes: PositiveInt | None = None
+    """Training processes on each node. Null is one for each GPU."""
+
+
+class SlurmConfig(Section):
+    account: SlurmName | None = None
+    """The account to charge."""
+    qos: SlurmName | None = None
+    """The quality of service."""
+    shards: Annotated[int, Field(ge=1, le=1000)] = 8
+    """Tasks in each job array: the features, emissions or search of one set."""
+    jobs: Resources = Resources()
+    """Each array task, and each other job that trains no neural model."""
+    am: TrainingResources = TrainingResources()
+    """Stage 4."""
+    nlm: TrainingResources = TrainingResources()
+    """Stages 6 and 7."""
 
 
 class Config(Section):
@@ -326,6 +369,8 @@ class Config(Section):
     """Stage 9."""
     bias: BiasConfig = BiasConfig()
     """Stages 5, 9 and 10."""
+    slurm: SlurmConfig | None = None
+    """Run the stages as Slurm jobs; `{}` takes the defaults. Null runs them here."""
 
     @model_validator(mode="after")
     def _check_passes(self) -> Self:

@@ -4,6 +4,8 @@ kaldiio's own loaders unpickle `PKL` entries and run paths that end in a pipe. S
 and kaldiio is handed only those entries that begin like a Kaldi matrix.
 """
 
+import os
+import re
 import struct
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +21,8 @@ from rehear.formats.files import replacing
 from rehear.formats.tables import read_table, write_table
 
 Writer = Callable[[str, np.ndarray], None]
+
+_KEY, _LONGEST_KEY = re.compile(rb"\s*(\S+)[ \t]"), 4096
 
 
 @contextmanager
@@ -39,8 +43,12 @@ def writing_archive(folder: Path, name: str) -> Iterator[Writer]:
 def read_ark(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     """Binary, compressed or text."""
     with path.open("rb") as stream:
-        while key := matio.read_token(stream):
-            yield key.strip(), _read_matrix(stream, f"{path}: entry {key.strip()}")
+        while (head := stream.read(_LONGEST_KEY)).strip():
+            if not (found := _KEY.match(head)):
+                raise UserError(f"{path}: not a Kaldi ark, or a damaged one")
+            stream.seek(found.end() - len(head), 1)
+            key = found[1].decode(errors="replace")
+            yield key, _read_matrix(stream, f"{path}: entry {key}")
 
 
 def save_matrix(path: Path, matrix: np.ndarray) -> None:
@@ -86,14 +94,36 @@ def open_archive(folder: Path, name: str) -> IndexedArk:
     return IndexedArk(folder / f"{name}.scp", folder / f"{name}.ark")
 
 
+class _Bounded:
+    """kaldiio reads as many bytes as a header claims, and only then finds that they are not there."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._size = stream, os.fstat(stream.fileno()).st_size
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= self._size - self._stream.tell():
+            raise ValueError
+        return self._stream.read(size)
+
+
 def _read_matrix(stream: BinaryIO, place: str) -> np.ndarray:
     start = stream.read(8)
     stream.seek(-len(start), 1)
     try:
         if start.startswith(b"\0B"):
-            return matio.read_matrix_or_vector(stream)
+            return matio.read_matrix_or_vector(_Bounded(stream))
         if start.lstrip().startswith(b"["):
-            return matio.read_ascii_mat(stream)
-    except (AssertionError, MemoryError, OverflowError, RuntimeError, ValueError, struct.error):
+            return _read_text_matrix(stream)
+    except (AssertionError, ValueError, struct.error):
         raise UserError(f"{place} is cut short or damaged") from None
     raise UserError(f"{place} is not a Kaldi matrix; other kinds of entry, such as pickles, are not opened")
+
+
+def _read_text_matrix(stream: BinaryIO) -> np.ndarray:
+    """kaldiio's reader fails on an empty one, and on a vector whose first number is whole."""
+    lines = [stream.readline().partition(b"[")[2]]
+    while b"]" not in lines[-1] and (line := stream.readline()):
+        lines.append(line)
+    lines[-1] = lines[-1][: lines[-1].index(b"]")]
+    rows = [line.split() for line in lines if line.strip()]
+    return np.array(rows if len(lines) > 1 else lines[0].split(), np.float32)

@@ -19,6 +19,7 @@ MAX_OVERSHOOT: Seconds = 0.5  # how far past its recording a segment may end: Ka
 WINDOW_SECONDS, OVERLAP_SECONDS = 36, 4
 _UNKNOWN_LENGTH = 0x7FFF0000  # and above: what a program puts in the header when it writes to a pipe
 _MISSING_DATA = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_BROKEN_OGG = ("Last page lacks an end-of-stream bit", "Junk after the last page")
 
 
 class Recording:
@@ -139,7 +140,9 @@ def _naming_faults(utterance: Utterance) -> Iterator[None]:
 def _is_cut_short(sound: soundfile.SoundFile) -> bool:
     """libsndfile reads what there is, and says so only in its log."""
     sizes = _MISSING_DATA.search(sound.extra_info)
-    return sound.frames >= 1 << 62 or bool(sizes and int(sizes[2]) + 1024 < int(sizes[1]) < _UNKNOWN_LENGTH)
+    if sizes:
+        return int(sizes[2]) + 1024 < int(sizes[1]) < _UNKNOWN_LENGTH
+    return sound.frames >= 1 << 62 or all(sign in sound.extra_info for sign in _BROKEN_OGG)
 
 
 def _cut_short(utterance: Utterance) -> UserError:

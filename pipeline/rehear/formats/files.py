@@ -1,10 +1,13 @@
 """Text files in, whole files out."""
 
+import gzip
 import io
 import json
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +16,10 @@ from xopen import xopen
 
 from rehear.errors import UserError
 
+LONGEST_LINE, LONGEST_TEXT = 20_000_000, 500_000_000  # characters
+_DAMAGE = (EOFError, LZMAError, gzip.BadGzipFile, zlib.error)
+_NOT_UTF8 = "this is not UTF-8 text; save or convert it as UTF-8"
+
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
@@ -20,7 +27,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
         with xopen(path, "rb", threads=0) as stream:
             yield stream
-    except (EOFError, LZMAError) as error:
+    except _DAMAGE as error:
         raise UserError(f"{path}: the compressed file is damaged ({error})") from None
 
 
@@ -30,19 +37,26 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         with open_bytes(path) as stream:
             yield io.TextIOWrapper(stream, encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(f"{path}: this is not UTF-8 text; save or convert it as UTF-8") from None
+        raise UserError(f"{path}: {_NOT_UTF8}") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, longest: int = LONGEST_TEXT) -> str:
     with open_text(path) as stream:
-        return stream.read()
+        text = stream.read(longest + 1)
+    if len(text) > longest:
+        raise UserError(f"{path}: it holds over {longest:,} characters, which is the limit for such a file")
+    return text
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
     with open_text(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if stripped := line.strip():
+        for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE + 1), ""), 1):
+            if len(line) > LONGEST_LINE:
+                raise UserError(f"{path}:{number}: the line is over {LONGEST_LINE:,} characters; split it")
+            if "\0" in line:
+                raise UserError(f"{path}:{number}: {_NOT_UTF8}")
+            if stripped := line.removeprefix("\ufeff").strip():  # `cat` leaves each file's BOM in place
                 yield number, stripped
 
 
@@ -55,6 +69,8 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise UserError(f"{path}:{error.lineno}: not valid JSON ({error.msg})") from None
+    except RecursionError:
+        raise UserError(f"{path}: the JSON is nested too deeply") from None
 
 
 def check_not_input(output: Path, inputs: Iterable[Path | None]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from rehear.errors import UserError, first_few
-from rehear.formats.nbest import AM, GRAPH, Hypothesis, Nbest, read_nbest
+from rehear.formats.nbest import AM, GRAPH, MOST_HYPOTHESES, Hypothesis, Nbest, read_nbest
 from rehear.formats.tables import read_table
 
 _KALDI_LM_WEIGHT = 10.0  # its acoustic scale of 0.1, turned round
@@ -57,6 +57,8 @@ def _read_kaldi(folder: Path) -> Iterator[Nbest]:
         if not utterance or not rank.isdecimal():
             raise UserError(f"{folder / 'text'}: '{key}' should be an utterance, a hyphen and a rank")
         lists[utterance][int(rank)] = Hypothesis(text=text, scores={AM: -acoustic[key], GRAPH: -graph[key]})
+    if max(map(len, lists.values()), default=0) > MOST_HYPOTHESES:
+        raise UserError(f"{folder}: a list has over {MOST_HYPOTHESES:,} hypotheses, which is the limit")
     weights = {AM: 1.0, GRAPH: _KALDI_LM_WEIGHT}
     return (
         Nbest(id=key, hyps=[hyps[rank] for rank in sorted(hyps)], weights=weights)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rehear.errors import UserError
 from rehear.formats.files import write_lines
@@ -13,6 +13,7 @@ from rehear.formats.jsonl import read_records
 AM, NGRAM, GRAPH, BIAS = "am", "ngram", "graph", "bias"
 # Counts, whose weights may have either sign. The last two are not stored, since a hypothesis shows them.
 BLANKS, UNKNOWN_WORDS, WORDS, PHRASES = "blanks", "unknown", "words", "phrases"
+MOST_HYPOTHESES = 10_000  # in one list
 
 
 class _Part(BaseModel):
@@ -38,12 +39,15 @@ class Hypothesis(_Part):
 
 class Nbest(_Part):
     id: str
-    hyps: list[Hypothesis]  # best first
+    hyps: Annotated[list[Hypothesis], Field(max_length=MOST_HYPOTHESES)]  # best first
     weights: dict[str, float] = {}  # under which they were ranked, if that is known
 
     @property
     def best_text(self) -> str:
         return self.hyps[0].text if self.hyps else ""
+
+    def to_line(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
 
     def with_scores(self, columns: Mapping[str, Sequence[float]]) -> "Nbest":
         """Each column has a score for each hypothesis."""
@@ -73,6 +77,8 @@ class Nbest(_Part):
 def read_nbest(path: Path) -> Iterator[Nbest]:
     seen = set()
     for number, nbest in read_records(path, Nbest, "an n-best list"):
+        if len(nbest.id.split()) != 1:
+            raise UserError(f"{path}:{number}: the id '{nbest.id}' should be one word, as in a Kaldi table")
         if nbest.id in seen:
             raise UserError(f"{path}:{number}: a second list for '{nbest.id}'; keep one")
         seen.add(nbest.id)
@@ -80,4 +86,4 @@ def read_nbest(path: Path) -> Iterator[Nbest]:
 
 
 def write_nbest(path: Path, lists: Iterable[Nbest]) -> None:
-    write_lines(path, (nbest.model_dump_json(exclude_defaults=True) for nbest in lists))
+    write_lines(path, map(Nbest.to_line, lists))

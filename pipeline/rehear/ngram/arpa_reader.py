@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from rehear.errors import UserError
-from rehear.formats.files import open_bytes
+from rehear.formats.files import LONGEST_LINE, open_bytes
 from rehear.kernels import kernel, lean_kernel
 from rehear.ngram.model import ABSENT, NgramModel, Trie, find_child, unigram_model
 from rehear.text.vocabulary import SPECIAL_WORDS, Vocabulary
@@ -81,7 +81,10 @@ class _Sections:
             )
 
     def _read_on(self) -> bytes:
-        return self._stream.read(_BLOCK_BYTES) + self._stream.readline()
+        block, rest = self._stream.read(_BLOCK_BYTES), self._stream.readline(LONGEST_LINE)
+        if len(rest) == LONGEST_LINE:
+            raise UserError(f"{self.path}: a line is over {LONGEST_LINE:,} bytes; is this an ARPA file?")
+        return block + rest
 
     def _take(self, size: int) -> bytes:
         taken, self._pending = self._pending[:size], self._pending[size:]

@@ -1,11 +1,11 @@
 """Interpolated modified Kneser-Ney (Chen and Goodman 1998), as defined in Heafield et al. 2013."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from rehear.kernels import kernel
-from rehear.ngram.counting import Counts, count_ngrams
+from rehear.ngram.counting import Level, count_levels
 from rehear.ngram.model import NgramModel, Trie
 from rehear.progress import log
 from rehear.text.vocabulary import START, Vocabulary
@@ -26,64 +26,81 @@ def estimate_each(
     An n-gram of k words is dropped if the corpora together hold it at most `prune[k - 1]` times. The last
     of these thresholds serves for all longer n-grams.
     """
-    counts = count_ngrams(corpora, len(vocabulary), order)
-    kept = np.ones(len(counts.word), np.bool_)
-    for index, level in enumerate(counts.levels[1:] if prune else (), 1):
-        kept[level] = sum(each[level] for each in counts.by_corpus) > prune[min(index, len(prune) - 1)]
-    tries = (_smooth(counts, counts.by_corpus.pop(0), kept) for _ in corpora)
-    return [NgramModel(trie if kept.all() else _keep_only(trie, kept), vocabulary, order) for trie in tries]
+    levels, tries = count_levels(corpora, len(vocabulary), order), _Tries(len(corpora), len(vocabulary))
+    level: Level | None = next(levels)
+    for threshold in [*prune, *[max(prune, default=0)] * order][:order]:
+        assert level
+        longer = next(levels, None)
+        tries.add(level, longer, threshold)
+        level = longer
+    return [NgramModel(trie, vocabulary, order) for trie in tries.finish()]
 
 
-def _keep_only(trie: Trie, kept: np.ndarray) -> Trie:
-    new_node = np.append(np.int32(0), kept.cumsum(dtype=np.int32))
-    contexts = kept[: len(trie.backoff)]
-    first_child = new_node[trie.first_child[np.append(contexts, True)]]
-    return Trie(
-        trie.word[kept], new_node[trie.suffix[kept]], trie.log_prob[kept], first_child, trie.backoff[contexts]
-    )
+class _Tries:
+    """They grow by one level at a time, and never hold a pruned n-gram. Each list has an array for each level."""
+
+    def __init__(self, corpora: int, words: int) -> None:
+        self._words, self._suffixes = [np.zeros(1, np.int32)], [np.zeros(1, np.int32)]
+        self._fan_outs = [np.ones(1, np.int32)]  # the first child is node 1
+        # Unigrams fall back on a uniform choice, less <s>.
+        self._probabilities = [[np.full(1, 1 / (words - 1), np.float32)] for _ in range(corpora)]
+        self._backoffs: list[list[np.ndarray]] = [[] for _ in range(corpora)]
+        self._kept = np.ones(1, np.bool_)  # of the last level
+
+    def add(self, level: Level, longer: Level | None, threshold: int) -> None:
+        length = len(self._words)
+        kept = level.count() > threshold if threshold else np.ones(len(level.suffix), np.bool_)
+        suffix = level.suffix[kept] if threshold else level.suffix
+        if not self._kept.all():
+            suffix = self._kept.cumsum(dtype=np.int32)[suffix] - 1
+        for corpus, probabilities in enumerate(self._probabilities):
+            count = level.count(corpus)
+            if longer:
+                _adjust(count, longer.count(corpus), longer.suffix)
+            if length == 1:
+                count[START] = 0
+            probabilities.append(probabilities[-1][suffix])
+            discounts = _discounts(count, length)
+            self._backoffs[corpus].append(
+                _discount(level.fan_out, self._kept, kept, count, discounts, probabilities[-1])
+            )
+        self._fan_outs.append(_count_kept(level.fan_out, kept)[self._kept] if threshold else level.fan_out)
+        self._suffixes.append(suffix + sum(map(len, self._words[:-1])))
+        self._words.append(self._words[-1][suffix] if length > 1 else np.arange(len(kept), dtype=np.int32))
+        self._kept = kept
+
+    def finish(self) -> Iterator[Trie]:
+        word, suffix, first_child = map(_join, (self._words, self._suffixes, self._fan_outs))
+        first_child.cumsum(out=first_child)
+        for parts in zip(self._probabilities, self._backoffs, strict=True):
+            probability, backoff = map(_join, parts)
+            probability[START + 1] = _NEVER
+            yield Trie(word, suffix, np.log(probability, probability), first_child, np.log(backoff, backoff))
 
 
-def _smooth(counts: Counts, count: np.ndarray, kept: np.ndarray) -> Trie:
-    _adjust(count, counts.suffix, counts.levels[0].stop)
-    count[START + 1] = 0
-    probability = np.empty(len(count), np.float32)
-    probability[0] = 1 / (counts.levels[0].stop - 2)  # unigrams fall back on a uniform choice, less <s>
-    backoff = np.empty(len(counts.first_child) - 1, np.float32)
-    for length, (parents, level) in enumerate(
-        zip([slice(0, 1), *counts.levels], counts.levels, strict=False)
-    ):
-        discounts = _discounts(count[level], length + 1)
-        _discount_level(
-            parents.start,
-            parents.stop,
-            counts.first_child,
-            counts.suffix,
-            count,
-            kept,
-            discounts,
-            probability,
-            backoff,
-        )
-    probability[START + 1] = _NEVER
-    return Trie(
-        counts.word,
-        counts.suffix,
-        np.log(probability, probability),
-        counts.first_child,
-        np.log(backoff, backoff),
-    )
+def _join(levels: list[np.ndarray]) -> np.ndarray:
+    joined = np.concatenate(levels)
+    levels.clear()  # or everything would be in memory twice
+    return joined
 
 
 @kernel
-def _adjust(count: np.ndarray, suffix: np.ndarray, first_bigram: int) -> None:
+def _count_kept(fan_out: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    counts, node = np.zeros_like(fan_out), 0
+    for parent, children in enumerate(fan_out):
+        for _ in range(children):
+            counts[parent] += kept[node]
+            node += 1
+    return counts
+
+
+@kernel
+def _adjust(count: np.ndarray, longer_count: np.ndarray, longer_suffix: np.ndarray) -> None:
     """Equation 1: an n-gram that has words in front of it counts how many different ones."""
-    continuations = np.zeros(len(count), np.int32)
-    for node in range(first_bigram, len(count)):
-        if count[node]:
-            continuations[suffix[node]] += 1
-    for node in range(len(count)):
-        if continuations[node]:
-            count[node] = continuations[node]
+    for node, suffix in enumerate(longer_suffix):
+        if longer_count[node]:
+            count[suffix] = min(count[suffix], 0) - 1  # negative, to tell it from a plain count
+    np.abs(count, count)
 
 
 def _discounts(count: np.ndarray, length: int) -> np.ndarray:
@@ -99,27 +116,33 @@ def _discounts(count: np.ndarray, length: int) -> np.ndarray:
 
 
 @kernel
-def _discount_level(
-    first_parent: int,
-    stop_parent: int,
-    first_child: np.ndarray,
-    suffix: np.ndarray,
-    count: np.ndarray,
+def _discount(
+    fan_out: np.ndarray,
+    parent_kept: np.ndarray,
     kept: np.ndarray,
+    count: np.ndarray,
     discounts: np.ndarray,
     probability: np.ndarray,
-    backoff: np.ndarray,
-) -> None:
+) -> np.ndarray:
     """Sections 3.3 and 3.4: what is taken off a context's counts goes to the shorter context.
 
-    A pruned n-gram gives up its whole count.
+    A pruned n-gram gives up its whole count. `probability` comes in as that of each kept n-gram's suffix, and
+    leaves as its own. Returns the kept contexts' back-offs.
     """
-    for parent in range(first_parent, stop_parent):
+    backoff, context, place, stop = np.empty(np.count_nonzero(parent_kept), np.float32), 0, 0, 0
+    for parent, children in enumerate(fan_out):
+        start, stop = stop, stop + children
+        if not parent_kept[parent]:
+            continue
         total, taken = 0, 0.0
-        for node in range(first_child[parent], first_child[parent + 1]):
+        for node in range(start, stop):
             total += count[node]
             taken += discounts[min(count[node], 3)] if kept[node] else count[node]
-        backoff[parent] = taken / total if total else 1.0
-        for node in range(first_child[parent], first_child[parent + 1]):
-            own = (count[node] - discounts[min(count[node], 3)]) / total if count[node] else 0.0
-            probability[node] = own + backoff[parent] * probability[suffix[node]]
+        backoff[context] = taken / total if total else 1.0
+        for node in range(start, stop):
+            if kept[node]:
+                own = (count[node] - discounts[min(count[node], 3)]) / total if count[node] else 0.0
+                probability[place] = own + backoff[context] * probability[place]
+                place += 1
+        context += 1
+    return backoff

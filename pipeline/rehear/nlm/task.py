@@ -13,6 +13,7 @@ from rehear.nlm.lstmp import NeuralLm
 from rehear.progress import log
 from rehear.training.adagrad import RowAdagrad
 from rehear.training.muon import Muon
+from rehear.training.parallel import own_share
 
 
 def start_from_unigram(model: NeuralLm, mix: Mix) -> None:
@@ -41,20 +42,22 @@ class NextWordTask:
 
     def loss(self, step: int) -> Tensor:
         inputs, targets = pad(self._batch(step), len(self.model.vocabulary), self.model.traits.backward)
+        share, counts = own_share(targets.shape[1])
         if self.model.traits.loss == "softmax":
-            return self._softmax_loss(self._on_device(inputs), self._on_device(targets))
-        return self._nce_loss(inputs, targets, step)
+            total = self._softmax_loss(self._on_device(inputs[:, share]), self._on_device(targets[:, share]))
+        else:
+            total = self._nce_loss(inputs, targets, share, step)
+        return counts * total / np.count_nonzero(targets != PADDING)
 
     def _softmax_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         model, real = self.model, targets != PADDING
         embedded, bias = model.look_up(torch.arange(len(model.vocabulary), device=inputs.device))
         predictions = model(F.embedding(inputs, embedded))[real]
-        return F.cross_entropy(F.linear(predictions, embedded, bias), targets[real])
+        return F.cross_entropy(F.linear(predictions, embedded, bias), targets[real], reduction="sum")
 
-    def _nce_loss(self, inputs: np.ndarray, targets: np.ndarray, step: int) -> Tensor:
+    def _nce_loss(self, inputs: np.ndarray, targets: np.ndarray, share: slice, step: int) -> Tensor:
         """Tell each true next word from noise words, taking the model's score as a log probability."""
         model, draws, on_device = self.model, self._settings.noise_words, self._on_device
-        real = np.flatnonzero(targets != PADDING)
         # Evenly spaced draws have less variance than independent ones. A word drawn twice counts twice.
         offset = np.random.default_rng([self._settings.seed, step, 1]).random(draws)
         drawn = np.searchsorted(
@@ -62,9 +65,12 @@ class NextWordTask:
         )
         noise, repeats = np.unique(drawn, return_counts=True)
 
-        # Each word's row is fetched once, so that its gradient comes back as one row.
+        # Each word of the whole batch is fetched once, so every process's gradient has the same rows.
+        fetched = np.unique(np.concatenate([inputs.ravel(), targets[targets != PADDING], noise]))
+        inputs, targets = inputs[:, share], targets[:, share]
+        real = np.flatnonzero(targets != PADDING)
         groups = [inputs.ravel(), targets.ravel()[real], noise]
-        words, places = map(on_device, np.unique(np.concatenate(groups), return_inverse=True))
+        words, places = on_device(fetched), on_device(np.searchsorted(fetched, np.concatenate(groups)))
         embedded, bias = model.look_up(words)
         bias = bias - (draws * model.noise[words]).log()  # so that scores come out as log odds against noise
         sizes = [len(group) for group in groups]
@@ -75,7 +81,7 @@ class NextWordTask:
         true_odds = (predictions * wanted).sum(dim=1) + wanted_bias
         noise_odds = F.linear(predictions, decoys) + decoy_bias
         noise_loss = (noise_odds.float().exp() + 1).log().sum(dim=0) * on_device(repeats)  # a faster softplus
-        return (F.softplus(-true_odds).sum() + noise_loss.sum()) / len(real)
+        return F.softplus(-true_odds).sum() + noise_loss.sum()
 
     def describe_batch(self, step: int) -> str:
         words = self.model.vocabulary.words

@@ -1,6 +1,6 @@
 """The search over many utterances, and the tuning of its weights."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -24,6 +24,7 @@ _OTHER_RANGE = (-10.0, 10.0)
 def decode_all(
     decoder: Decoder,
     log_probs: Mapping[str, np.ndarray],
+    ids: Collection[str],
     settings: SearchConfig,
     weights: Weights,
     jobs: int,
@@ -35,7 +36,7 @@ def decode_all(
         hypotheses = decoder.decode(log_probs[key], search, settings.nbest, bias_of(key))
         return Nbest(id=key, hyps=hypotheses, weights=weights)
 
-    yield from progress(threaded_map(decode, log_probs, jobs), "search", len(log_probs))
+    yield from progress(threaded_map(decode, ids, jobs), "search", len(ids))
 
 
 def compiling(

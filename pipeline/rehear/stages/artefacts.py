@@ -24,6 +24,23 @@ STAGES = {
     9: "rescore",
     10: "score",
 }
+TRAINING_STAGES = (4, 6, 7)
+# The part of the `slurm` settings under which a maker runs. The others are light, or spread their own work.
+_RESOURCES = {
+    "prepare_text.make_corpora": "jobs",
+    "units.make_dictionary": "jobs",
+    "vocabulary.make_vocabulary": "jobs",
+    "lang.make_ngram": "jobs",
+    "lang.import_ngram": "jobs",
+    "lang.make_lexicon": "jobs",
+    "lang.weigh_corpora": "jobs",
+    "decode.tune_search": "jobs",
+    "sample_text.sample_text": "jobs",
+    "rescore.add_scores": "jobs",
+    "train_am.train_acoustic_model": "am",
+    "train_nlm.train_neural_lm": "nlm",
+    "train_nlm.tune_neural_lm": "nlm",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +55,14 @@ class Artefact:
     @property
     def module(self) -> str:
         return "rehear.stages." + self.maker.partition(".")[0]
+
+    @property
+    def resources(self) -> str | None:
+        return _RESOURCES.get(self.maker)
+
+    @property
+    def trains(self) -> bool:
+        return self.resources in ("am", "nlm")
 
     def make(self, job: Job) -> None:
         """The maker is imported only now, so that planning never waits for torch."""

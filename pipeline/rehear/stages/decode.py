@@ -1,11 +1,12 @@
 """Stage 5: the beam search, with its weights tuned on dev."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from rehear.bias.lists import read_bias_lists
 from rehear.config.schema import SearchConfig
-from rehear.formats.files import read_json, write_json
-from rehear.formats.nbest import BIAS, BLANKS, NGRAM, WORDS, read_nbest, write_nbest
+from rehear.formats.files import read_json, write_json, write_lines
+from rehear.formats.nbest import BIAS, BLANKS, NGRAM, WORDS
 from rehear.ngram.files import open_ngram
 from rehear.progress import log
 from rehear.search.decoder import Decoder
@@ -29,9 +30,10 @@ def tune_search(job: Job, settings: SearchConfig) -> None:
         BIAS: settings.bias_weight,
     }
     ids = spread_evenly(list(emissions.log_probs), settings.tune_utterances)
-    sample = {key: emissions.log_probs[key] for key in ids}
     weights = tune_first_pass(
-        lambda weights: list(decode_all(decoder, sample, settings, weights, job.machine.jobs, bias_of)),
+        lambda weights: list(
+            decode_all(decoder, emissions.log_probs, ids, settings, weights, job.machine.jobs, bias_of)
+        ),
         job.transcripts("data"),
         {name: weight for name, weight in given.items() if weight is not None},
     )
@@ -41,10 +43,22 @@ def tune_search(job: Job, settings: SearchConfig) -> None:
 
 
 def decode_to_nbest(job: Job, settings: SearchConfig) -> None:
-    (emissions, decoder, bias_of), path = _prepare(job), job.folder / "nbest.jsonl"
-    weights = read_json(job.inputs["weights"] / "weights.json")
-    write_nbest(path, decode_all(decoder, emissions.log_probs, settings, weights, job.machine.jobs, bias_of))
-    save_transcripts(job, {nbest.id: nbest.best_text for nbest in read_nbest(path)})
+    ids, best = list(load_searched_emissions(job.inputs["emissions"]).log_probs), {}
+
+    def lines() -> Iterator[str]:
+        for key, (text, line) in zip(ids, job.spread(partial(_search, settings), ids), strict=True):
+            best[key] = text
+            yield line
+
+    write_lines(job.folder / "nbest.jsonl", lines())
+    save_transcripts(job, best)
+
+
+def _search(settings: SearchConfig, job: Job, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each utterance's best text, and its line of the file."""
+    (emissions, decoder, bias_of), weights = _prepare(job), read_json(job.inputs["weights"] / "weights.json")
+    lists = decode_all(decoder, emissions.log_probs, ids, settings, weights, job.machine.jobs, bias_of)
+    return ((nbest.best_text, nbest.to_line()) for nbest in lists)
 
 
 def _prepare(job: Job) -> tuple[Emissions, Decoder, Callable[[str], CompiledPhrases | None]]:

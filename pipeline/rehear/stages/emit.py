@@ -1,5 +1,6 @@
 """Stage 5: the acoustic model's log probabilities, kept so that searching again needs no model."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 import numpy as np
@@ -20,9 +21,7 @@ _BATCH_FRAMES = 40 * FRAMES_PER_SECOND
 
 
 def make_emissions(job: Job) -> None:
-    # One batch per core is faster than all cores on one batch.
-    model = load_acoustic_model(job.inputs["am"]).to(prepare_device(job.machine.device, threads=1))
-    features = open_archive(job.inputs["feats"], "feats")
+    model, features = load_acoustic_model(job.inputs["am"]), open_archive(job.inputs["feats"], "feats")
     frames = read_table(job.inputs["feats"] / "utt2num_frames")
     ids = list(frames)
     batches = [
@@ -34,15 +33,19 @@ def make_emissions(job: Job) -> None:
             "features.bins has changed since the model was trained; run stage 4 first (--stage 4)"
         )
 
-    emitted = threaded_map(
-        lambda batch: model.emit([features[key] for key in batch]), batches, job.machine.jobs
-    )
     with ExitStack() as files:
         writers = {
             head: files.enter_context(writing_emissions(job.folder, head, units, FRAME_RATE))
             for head, units in model.units.items()
         }
-        for batch, results in zip(progress(batches, "emissions"), emitted, strict=True):
+        for batch, results in zip(progress(batches, "emissions"), job.spread(_emit, batches), strict=True):
             for key, by_head in zip(batch, results, strict=True):
                 for head, log_probs in by_head.items():
                     writers[head](key, log_probs)
+
+
+def _emit(job: Job, batches: Sequence[list[str]]) -> Iterator[list[dict[str, np.ndarray]]]:
+    # One batch per core is faster than all cores on one batch.
+    model = load_acoustic_model(job.inputs["am"]).to(prepare_device(job.machine.device, threads=1))
+    features = open_archive(job.inputs["feats"], "feats")
+    return threaded_map(lambda batch: model.emit([features[key] for key in batch]), batches, job.machine.jobs)

@@ -6,12 +6,13 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from rehear.config.loading import find_config, load_config
 from rehear.config.recipe import OWN_TEXT, TRANSCRIPTS, Recipe, TextSource, find_recipe, load_recipe
-from rehear.config.schema import Config, Normalisation
+from rehear.config.schema import Config, Normalisation, Resources, SlurmConfig
 from rehear.errors import UserError, suggest
 from rehear.formats.hub import is_pretrained
 from rehear.stages.fingerprints import find_files
@@ -22,12 +23,22 @@ _LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
+class Cluster:
+    settings: SlurmConfig
+    logs: Path
+
+
+@dataclass(frozen=True)
 class Machine:
     """How to do the work. Nothing here decides what is made, so nothing here makes a stage run again."""
 
     jobs: int
     device: str = "auto"
     allow_pipes: bool = False
+    cluster: Cluster | None = None
+
+    def inside_job(self, resources: Resources) -> "Machine":
+        return replace(self, jobs=resources.cpus, cluster=None)
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,6 @@ class Options:
 class Experiment:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.machine = Machine(options.jobs or available_cores(), options.device, options.allow_pipes)
         config_path = _config_path(options)
         self.config: Config = load_config(config_path, options.overrides)
         self.recipe_folder = find_recipe(options.recipe or self.config.recipe)
@@ -57,6 +67,10 @@ class Experiment:
         self.name = _name(config_path, options)
         self.workdir = options.workdir.resolve()
         self.folder = self.workdir / "exp" / self.name
+        cluster = self.config.slurm and Cluster(self.config.slurm, self.workdir / "exp/.slurm")
+        # Under torchrun, the processes on one machine share its cores.
+        jobs = max((options.jobs or available_cores()) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+        self.machine = Machine(jobs, options.device, options.allow_pipes, cluster)
         self.downloads = self.workdir / "downloads"
         # The folder that the recipe's paths start from.
         self.corpus = (
@@ -96,6 +110,8 @@ class Experiment:
                 raise UserError(f"nlm.weights: there is no corpus '{name}'; {suggest(name, corpora)}")
             if not any(config.nlm.weights.values()):
                 raise UserError("nlm.weights: give at least one corpus a weight above zero")
+        if config.slurm and not all(map(shutil.which, ["sbatch", "srun"])):
+            raise UserError("the config asks for Slurm, but sbatch is not on the PATH; set slurm to null")
         if config.text.normalise and config.text.language != "en":
             check_language(config.text.language)
 
@@ -105,6 +121,11 @@ class Experiment:
             if found := find_files(root, os.path.expanduser(pattern)):  # noqa: PTH111 (it may be a glob)
                 return found
         raise UserError(f"{setting}: {pattern}: not found")
+
+    @cached_property
+    def bias_files(self) -> list[Path]:
+        patterns = self.recipe.bias if self.config.bias.lists is None else self.config.bias.lists
+        return [path for each in patterns for path in self.find_own_files(each, "bias.lists")]
 
     def check_programs(self) -> None:
         if self.config.features.perturb and not shutil.which("sox"):

@@ -1,7 +1,9 @@
 """What the maker of an artefact is given."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +13,7 @@ from rehear.stages.experiment import Machine
 from rehear.text.transcripts import read_transcripts
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,20 @@ class Job:
     def transcripts(self, role: str) -> dict[str, str]:
         """The text of a data dir among the inputs. It is normalised here, since users edit data dirs."""
         return read_transcripts(self.inputs[role] / "text", self.normalisation)
+
+    def spread(
+        self, work: Callable[["Job", Sequence[Item]], Iterable[Result]], items: Sequence[Item]
+    ) -> Iterable[Result]:
+        """What `work` yields for the items, in order. On a cluster they are shared out over a job array."""
+        if not (cluster := self.machine.cluster):
+            return work(self, items)
+        from rehear.stages.slurm import run_array
+
+        inside = replace(self, machine=self.machine.inside_job(cluster.settings.jobs))
+        count = min(cluster.settings.shards, len(items))
+        bounds = pairwise(shard * len(items) // count for shard in range(count + 1))
+        shards = [partial(work, inside, items[start:stop]) for start, stop in bounds]
+        return run_array(shards, self.folder.name.rsplit("-", 2)[0], cluster)
 
     def speakers(self, role: str) -> dict[str, str]:
         return {utterance.id: utterance.speaker for utterance in load_data_dir(self.inputs[role])}

@@ -1,13 +1,14 @@
 """Stages 4 and 5, when the config names a Hugging Face model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from rehear.acoustic.pretrained import PretrainedCtc
-from rehear.formats.audio import group_by_recording, read_utterances
+from rehear.formats.audio import group_by_recording, open_recording
 from rehear.formats.datadir import Utterance, load_data_dir
 from rehear.progress import progress
+from rehear.recognizer.long_audio import cut_into_pieces
 from rehear.stages.job import Job
 from rehear.text.emissions import SPELLING, writing_emissions
 from rehear.threads import threaded_map
@@ -20,16 +21,23 @@ def fetch_model(job: Job, name: str) -> None:
 
 
 def make_emissions(job: Job) -> None:
-    model = PretrainedCtc(str(job.inputs["am"]), prepare_device(job.machine.device, threads=1))
-
-    def emit(group: Sequence[Utterance]) -> list[tuple[str, np.ndarray]]:
-        audio = read_utterances(group, job.machine.allow_pipes)
-        return [
-            (each.id, model.listen(samples)[SPELLING]) for each, samples in zip(group, audio, strict=True)
-        ]
-
+    model = PretrainedCtc(str(job.inputs["am"]), prepare_device("cpu", threads=1))
     groups = group_by_recording(load_data_dir(job.inputs["audio"]))
     with writing_emissions(job.folder, SPELLING, model.units[SPELLING], model.frame_rate) as write:
-        for results in progress(threaded_map(emit, groups, job.machine.jobs), "emissions", len(groups)):
-            for key, log_probs in results:
+        for results in progress(job.spread(_emit, groups), "emissions", len(groups)):
+            for key, log_probs in results.items():
                 write(key, log_probs)
+
+
+def _emit(job: Job, groups: Sequence[list[Utterance]]) -> Iterator[dict[str, np.ndarray]]:
+    model = PretrainedCtc(str(job.inputs["am"]), prepare_device(job.machine.device, threads=1))
+
+    def listen(windows: Iterator[np.ndarray]) -> np.ndarray:
+        pieces = cut_into_pieces(map(model.listen, windows), model.frame_rate)
+        return np.concatenate([piece[SPELLING] for piece in pieces])
+
+    def emit(group: Sequence[Utterance]) -> dict[str, np.ndarray]:
+        with open_recording(group[0], job.machine.allow_pipes) as recording:
+            return {each.id: listen(recording.windows(each)) for each in group}
+
+    return threaded_map(emit, groups, job.machine.jobs)

@@ -8,13 +8,14 @@ from rehear.rescore.language_models import Neural
 from rehear.rescore.latency import Stopwatch
 from rehear.rescore.other_head import add_spelling_scores
 from rehear.rescore.rescorer import Rescorer
-from rehear.stages.job import Job
+from rehear.stages.job import Job, spread_evenly
 from rehear.stages.transcripts import save_transcripts
 from rehear.text.emissions import SPELLING, load_emissions
 from rehear.text.units import load_pieces
 from rehear.tuning.weights import Weights, describe_weights, read_weights
 
 _LISTS = "nbest.jsonl"
+_ENOUGH_LISTS = 3000  # to tune a handful of weights
 
 
 def add_scores(job: Job, depth: int, precision: str, blind: bool) -> None:
@@ -40,8 +41,10 @@ def add_scores(job: Job, depth: int, precision: str, blind: bool) -> None:
 
 
 def choose_weights(job: Job, names: list[str], given: Weights, depth: int, precision: str) -> None:
-    lists = list(read_nbest(job.inputs["nbest"] / _LISTS))
-    weights = tune_second_pass(lists, job.transcripts("dev"), names, given)
+    references = job.transcripts("dev")
+    sample = set(spread_evenly(list(references), _ENOUGH_LISTS))
+    lists = [nbest for nbest in read_nbest(job.inputs["nbest"] / _LISTS) if nbest.id in sample]
+    weights = tune_second_pass(lists, references, names, given)
     log.info(describe_weights(weights))
     write_json(job.folder / "weights.json", weights)
     write_json(job.folder / "rescore.json", {"nbest": depth, "precision": precision})

@@ -1,6 +1,5 @@
 """Decides which artefacts need making, and makes them."""
 
-import os
 from pathlib import Path
 
 from rehear.errors import UserError
@@ -9,7 +8,7 @@ from rehear.stages import store
 from rehear.stages.artefacts import STAGES, Artefact
 from rehear.stages.download import download, missing_downloads, take_corpus
 from rehear.stages.experiment import Experiment
-from rehear.stages.job import Job
+from rehear.stages.making import find_current, make
 from rehear.stages.table import list_artefacts
 
 _SUMMARY_FILES = {"score": ("results.json", "RESULTS.md"), "report": ("report.html",)}
@@ -80,13 +79,7 @@ class Runner:
 
     def _up_to_date(self, artefact: Artefact) -> Path | None:
         inputs = self._inputs(artefact)
-        if inputs is None or self._experiment.options.force:
-            return None
-        for folder in store.finished(store.folder_stem(self._experiment, artefact, inputs)):
-            # An upgrade of rehear must not undo a user's edits to a data dir.
-            if store.is_current(folder, artefact) or (artefact.stage == 1 and store.is_edited(folder)):
-                return folder
-        return None
+        return None if inputs is None else find_current(self._experiment, artefact, inputs)
 
     def _as_it_is(self, artefact: Artefact) -> Path:
         """What the experiment links to; or else, whatever the code, a folder made from the same settings."""
@@ -102,17 +95,9 @@ class Runner:
         )
 
     def _make(self, artefact: Artefact) -> None:
-        experiment, inputs = self._experiment, self._inputs(artefact)
+        inputs = self._inputs(artefact)
         assert inputs is not None, "the table lists each artefact after its inputs"
-        stem = store.folder_stem(experiment, artefact, inputs)
-        with store.locked(stem):
-            folder = self._up_to_date(artefact)  # another run may have made it meanwhile
-            if not folder:
-                with store.making(stem, artefact, inputs) as folder:
-                    log.info(f"stage {artefact.stage} ({STAGES[artefact.stage]}): making {artefact.name}")
-                    log.info(f"  log: {folder / store.LOG}")
-                    artefact.make(Job(folder, inputs, experiment.machine, experiment.normalisation))
-        self._settle(artefact, folder)
+        self._settle(artefact, make(self._experiment, artefact, inputs))
 
     def _settle(self, artefact: Artefact, folder: Path | None) -> None:
         self._folders[artefact.name] = folder
@@ -131,7 +116,6 @@ class Runner:
     def _drop_stale_links(self) -> None:
         """Links to artefacts that the config no longer asks for. Their folders stay."""
         folder = self._experiment.folder
-        for parent, subfolders, files in os.walk(folder):  # which does not follow links
-            for path in (Path(parent, name) for name in subfolders + files):
-                if store.is_ours(path) and path.relative_to(folder).as_posix() not in self._artefacts:
-                    path.unlink(missing_ok=True)
+        for path in store.links_under(folder):
+            if store.is_ours(path) and path.relative_to(folder).as_posix() not in self._artefacts:
+                path.unlink(missing_ok=True)

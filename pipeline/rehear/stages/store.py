@@ -6,6 +6,7 @@ the code has changed or on --force; no finished folder is ever written to again.
 """
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,7 +25,8 @@ from rehear.stages.artefacts import Artefact
 from rehear.stages.experiment import Experiment
 from rehear.stages.fingerprints import content_digest, digest, stat_digest
 
-_HOMES = {1: "data/.store", 2: "dump"}
+_HOMES, _USUAL_HOME = {1: "data/.store", 2: "dump"}, "exp/.store"
+_FOLDER_NAME = re.compile(r".+-[0-9a-f]{16}-\d+")
 
 
 def folder_stem(experiment: Experiment, artefact: Artefact, inputs: Mapping[str, Path]) -> Path:
@@ -33,7 +35,7 @@ def folder_stem(experiment: Experiment, artefact: Artefact, inputs: Mapping[str,
         for role, folder in inputs.items()
     }
     key = digest([artefact.maker, artefact.settings, experiment.normalisation, artefact.outside, contents])
-    home = experiment.workdir / _HOMES.get(artefact.stage, "exp/.store")
+    home = experiment.workdir / _HOMES.get(artefact.stage, _USUAL_HOME)
     return home / f"{artefact.name.replace('/', '-')}-{key}"
 
 
@@ -80,7 +82,7 @@ def _identity(folder: Path, listens: bool) -> str:
 def locked(stem: Path) -> Iterator[None]:
     """Keep other runs away from an artefact. The lock ends with its process, however that ends."""
     stem.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(stem.with_name(f".{stem.name}.lock"))
+    lock = lock_of(stem)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -135,6 +137,21 @@ def is_ours(path: Path) -> bool:
     if path.name.startswith("."):  # another run's, about to be renamed
         return False
     return path.is_symlink() and (not path.exists() or path.resolve().parent.name in (".store", "dump"))
+
+
+def links_under(folder: Path) -> Iterator[Path]:
+    for parent, subfolders, files in os.walk(folder):  # which does not follow links
+        yield from filter(Path.is_symlink, (Path(parent, name) for name in subfolders + files))
+
+
+def all_folders(workdir: Path) -> list[Path]:
+    """Finished or not. Whatever else a user keeps beside them is left out."""
+    found = (path for home in (*_HOMES.values(), _USUAL_HOME) for path in (workdir / home).glob("*"))
+    return sorted(path for path in found if _FOLDER_NAME.fullmatch(path.name) and not path.is_symlink())
+
+
+def lock_of(stem: Path) -> FileLock:
+    return FileLock(stem.with_name(f".{stem.name}.lock"))
 
 
 def _generation(stem: Path, number: int) -> Path:

@@ -121,14 +121,13 @@ def _lm_text(experiment: Experiment) -> Artefact:
 
 
 def _first_pass(experiment: Experiment) -> Iterator[Artefact]:
-    bias = experiment.config.bias
-    if paths := [path for each in bias.lists for path in experiment.find_own_files(each, "bias.lists")]:
+    if paths := experiment.bias_files:
         for name in experiment.recipe.scored_sets:
             inputs = {"data": f"data/{name}"}
             yield Artefact(
                 5, f"bias/{name}", "bias_lists.gather_lists", {"paths": paths}, inputs, stat_digest(paths)
             )
-        if bias.compare:
+        if experiment.config.bias.compare:
             yield from _search(experiment, 5, "decode_no_list", "lang/ngram", biased=False)
     yield from _search(experiment, 5, "decode", "lang/ngram", biased=bool(paths))
 
@@ -165,14 +164,16 @@ def _neural_lms(experiment: Experiment) -> Iterator[Artefact]:
         )
         inputs = text | {"samples": "lang/samples"}
         yield Artefact(8, "lang/ngram_sampled", "lang.make_ngram", {"settings": config.ngram}, inputs)
-        yield from _search(experiment, 8, "redecode", "lang/ngram_sampled", biased=bool(config.bias.lists))
+        yield from _search(
+            experiment, 8, "redecode", "lang/ngram_sampled", biased=bool(experiment.bias_files)
+        )
 
 
 def _second_pass(experiment: Experiment) -> Iterator[Artefact]:
     config, recipe, lms = experiment.config, experiment.recipe, _final_lms(experiment)
     searched = "redecode" if config.redecode.samples else "decode"
     scoring = {"depth": config.rescore.nbest, "precision": config.rescore.precision}
-    for kind in ["", "_blind"][: 1 + bool(config.bias.lists and config.bias.compare)]:
+    for kind in ["", "_blind"][: 1 + bool(experiment.bias_files and config.bias.compare)]:
         for name in recipe.scored_sets:
             inputs = {**lms, "decode": f"{searched}/{name}"}
             if experiment.has_phones:

@@ -15,7 +15,12 @@ def choose_device(name: str) -> torch.device:
         raise UserError(f"the device should be auto, cpu or cuda, not '{name}'")
     if name == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda: torch finds no usable GPU; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    number, available = int(os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
+    if number >= available:
+        raise UserError(f"each process needs a GPU of its own, and there are {available}; start fewer")
+    return torch.device("cuda", number)
 
 
 def prepare_device(name: str, threads: int) -> torch.device:

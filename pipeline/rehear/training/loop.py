@@ -23,6 +23,7 @@ from rehear.formats.files import write_json
 from rehear.progress import log, progress
 from rehear.training.checkpoint import Run, copy_weights, load_checkpoint, save_checkpoint
 from rehear.training.devices import has_bf16, mixed_precision
+from rehear.training.parallel import from_first, processes, sum_over_processes
 
 CHECKPOINT_SECONDS = 60.0
 _CALIBRATION_STEPS = 20
@@ -40,7 +41,8 @@ class Task(Protocol):
     def optimisers(self) -> Sequence[Optimizer]:
         """New ones, set to their peak rates."""
 
-    def loss(self, step: int) -> Tensor: ...
+    def loss(self, step: int) -> Tensor:
+        """This process's part of the batch's loss."""
 
     def describe_batch(self, step: int) -> str: ...
 
@@ -56,7 +58,8 @@ def train(task: Task, schedule: Schedule, folder: Path, start_competes: bool = F
     model, checkpoint = task.model, folder / CHECKPOINT
     device = next(model.parameters()).device
     parameters = sum(parameter.numel() for parameter in model.parameters())
-    log.info(f"{parameters / 1e6:.2f} M parameters, on {device}, in {'bf16' if has_bf16(device) else 'fp32'}")
+    where = f"{device.type}, in {processes()} processes" if processes() > 1 else device
+    log.info(f"{parameters / 1e6:.2f} M parameters, on {where}, in {'bf16' if has_bf16(device) else 'fp32'}")
     stepper = Stepper(task, schedule)
     if checkpoint.exists():
         run = load_checkpoint(checkpoint, model, stepper.optimisers)
@@ -112,9 +115,10 @@ class Stepper:
         with mixed_precision(device):
             loss = task.loss(step)
         loss.backward()
+        loss = sum_over_processes(loss, self._parameters)
         dense = [p for p in self._parameters if p.grad is not None and not p.grad.is_sparse]
         norm = nn.utils.clip_grad_norm_(dense, schedule.clip, foreach=True)
-        if not (loss.detach() + norm).isfinite():
+        if not (loss + norm).isfinite():
             raise UserError(
                 f"the loss is not finite at step {step + 1}, on {task.describe_batch(step)}. "
                 "The last good checkpoint is kept. Lower the learning rate, or check that batch's data"
@@ -136,9 +140,9 @@ def seconds_per_step(task: Task, schedule: Schedule, minutes: float) -> float:
     steps = schedule.epochs * task.steps_per_epoch
     for step in range(min(steps, _CALIBRATION_STEPS)):
         for _ in range(2):  # the first step at a batch shape also builds its kernels
-            started = time.perf_counter()
+            started = from_first(time.perf_counter)
             stepper.step(step, steps)
-        durations.append(time.perf_counter() - started)
+        durations.append(from_first(time.perf_counter) - started)
         if sum(durations) > minutes:  # a sixtieth of the budget
             break
     task.model.load_state_dict(weights)
@@ -159,7 +163,7 @@ def _count_steps(task: Task, schedule: Schedule) -> int:
 def _end_epoch(task: Task, schedule: Schedule, run: Run, folder: Path) -> None:
     task.model.eval()
     with torch.no_grad():
-        score = task.dev_score()
+        score = from_first(task.dev_score)
     epoch, epochs = (math.ceil(steps / task.steps_per_epoch) for steps in (run.step, run.total_steps))
     entry = {"epoch": epoch, "step": run.step, "seconds": round(run.seconds, 1), "dev": score}
     message = f"epoch {epoch}/{epochs}: dev {task.metric} {score:.2f}"
