@@ -37,7 +37,7 @@ def estimate_each(
 
 
 class _Tries:
-    """They grow by one level at a time, and never hold a pruned n-gram. Each list has an array for each level."""
+    """They grow by one level at a time, and never hold a pruned n-gram. A list has an array per level."""
 
     def __init__(self, corpora: int, words: int) -> None:
         self._words, self._suffixes = [np.zeros(1, np.int32)], [np.zeros(1, np.int32)]
