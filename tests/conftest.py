@@ -19,7 +19,7 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
-def _run(command, ok, cwd=None, env=None):
+def run_program(command, ok=True, cwd=None, env=None):
     environment = os.environ | {"REHEAR_PYTHON": sys.executable} | (env or {})
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, cwd=cwd)
     assert (result.returncode == 0) == ok, result.stderr
@@ -28,11 +28,11 @@ def _run(command, ok, cwd=None, env=None):
 
 
 def rehear(*arguments, ok=True, **options):
-    return _run([sys.executable, "-m", "rehear", *arguments], ok, **options)
+    return run_program([sys.executable, "-m", "rehear", *arguments], ok, **options)
 
 
 def run_sh(*arguments, ok=True, root=ROOT, **options):
-    return _run([root / "run.sh", *arguments], ok, **options)
+    return run_program([root / "run.sh", *arguments], ok, **options)
 
 
 def write(path, text):

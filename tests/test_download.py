@@ -1,5 +1,6 @@
 import hashlib
 import shutil
+import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -7,6 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from conftest import run_sh, write
+from rehear.errors import UserError
+from rehear.stages.download import _unpack
 
 RECIPE = """
 downloads: downloads.tsv
@@ -75,3 +78,17 @@ def test_a_corpus_stands_in_for_the_download_and_is_remembered(server, tmp_path)
     write(tmp_path / "corpus/text/notes.txt.xz", "")
     stage_0(tmp_path, "--corpus", tmp_path / "corpus")
     assert "skipped" in stage_0(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["../escaped", "out/escaped"])
+def test_an_archive_unpacks_only_inside_its_folder(tmp_path, name):
+    link = tarfile.TarInfo("out")
+    link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+    with tarfile.open(tmp_path / "bad.tar.gz", "w:gz") as archive:
+        if name.startswith("out"):
+            archive.addfile(link)
+        archive.addfile(tarfile.TarInfo(name))
+    (tmp_path / "downloads").mkdir()
+    with pytest.raises(UserError, match="cannot be unpacked"):
+        _unpack(tmp_path / "bad.tar.gz", "speech", tmp_path / "downloads")
+    assert not list(tmp_path.rglob("escaped"))

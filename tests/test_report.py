@@ -25,7 +25,7 @@ def page(finished):
         assert faults == []
 
 
-def test_the_page_shows_the_results_and_plays_from_a_word(page, finished):
+def test_the_page_shows_the_results_and_plays_a_clip(page, finished):
     rescored = json.loads((finished.exp / "results.json").read_text())["sets"]["test"]["rescored"]
     expect(page.locator("tr.rescored").last).to_contain_text(f"{rescored['wer']:.2f}")
     expect(page.locator("#models")).to_contain_text("P99")
@@ -34,7 +34,7 @@ def test_the_page_shows_the_results_and_plays_from_a_word(page, finished):
         == page.locator("img").count()
         > 3
     )
-    page.locator(".clip").first.evaluate("clip => (clip.querySelector('button') ?? clip).click()")
+    page.locator(".clip img").first.click(position={"x": 1, "y": 1})
     page.wait_for_function("document.querySelector('audio').currentTime > 0.2")
 
 

@@ -40,8 +40,9 @@ def stored_kind(path: Path) -> str | None:
 def _read_header(path: Path, kind: str) -> Any:
     try:
         with safe_open(path, "numpy") as checked:  # validates every offset and shape
-            return json.loads((checked.metadata() or {})["rehear"])
-    except (SafetensorError, KeyError, ValueError):
+            header = json.loads((checked.metadata() or {})["rehear"])
+        return {"kind": header["kind"], "version": int(header["version"]), "settings": header["settings"]}
+    except (SafetensorError, KeyError, TypeError, ValueError):
         raise UserError(f"{path}: not a rehear {kind}, or a damaged one") from None
 
 

@@ -1,10 +1,13 @@
 """Stage 1: LM corpora, one normalised sentence a line, without the dev and test sentences."""
 
 import multiprocessing
+import os
+import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from pathlib import Path
+from threading import Thread
 
 from rehear.config.recipe import TRANSCRIPTS, local_reader
 from rehear.config.schema import Normalisation
@@ -36,7 +39,7 @@ def make_corpora(job: Job, corpora: Mapping[str, tuple[str, Sequence[Path]]]) ->
 
 
 def _read_files(paths: Sequence[Path], layout: str, job: Job) -> Iterator[Iterable[str]]:
-    with ProcessPoolExecutor(job.machine.jobs, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(job.machine.jobs, multiprocessing.get_context("spawn"), _serve_parent) as pool:
 
         def read(path: Path) -> Iterable[str]:
             if len(paths) <= _FEW_FILES or path.stat().st_size > _LARGE_FILE:
@@ -44,6 +47,18 @@ def _read_files(paths: Sequence[Path], layout: str, job: Job) -> Iterator[Iterab
             return pool.submit(_read_whole, path, layout, job.normalisation).result()
 
         yield from threaded_map(read, paths, job.machine.jobs)
+
+
+def _serve_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive one that is killed."""
+
+    def leave() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=leave, daemon=True).start()
 
 
 def _read_whole(path: Path, layout: str, normalisation: Normalisation) -> list[str]:

@@ -71,11 +71,14 @@ for (const clip of document.querySelectorAll(".clip")) {
     if (!audio.paused) requestAnimationFrame(follow);
   };
   audio.addEventListener("play", follow);
+  const playFrom = (seconds) => {
+    audio.currentTime = Math.max(seconds, 0);
+    audio.play();
+  };
   for (const word of clip.querySelectorAll("button")) {
-    word.addEventListener("click", () => {
-      audio.currentTime = Math.max(word.dataset.start - 0.08, 0);
-      audio.play();
-    });
+    word.addEventListener("click", () => playFrom(word.dataset.start - 0.08));
   }
+  const picture = clip.querySelector("img");
+  picture.addEventListener("click", (event) => playFrom((audio.duration * event.offsetX) / picture.width));
 }
 search();
