@@ -1,5 +1,5 @@
-# The default with less acoustic training and one neural LM: under half the time.
+# The default with a third of the training, for a CPU without bf16 or a first try.
 extends: default.yaml
 
 am: {epochs: 24, dropout: 0.0}
-nlm: {backward: false}
+nlm: {epochs: 5, backward: false}

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -141,3 +142,22 @@ def project(finished, tmp_path):
     project.recipe = finished.recipe
     shutil.copytree(finished.work, project.work, symlinks=True)
     return project
+
+
+@pytest.fixture(scope="session")
+def hub_model(tmp_path_factory):
+    """A tiny wav2vec2 with random weights, whose blank is not the first unit."""
+    import torch
+    import transformers
+
+    folder, names = tmp_path_factory.mktemp("hub"), [*"abcdefghijklmnopqrstuvwxyz'|", "[UNK]", "[PAD]"]
+    letters = write(folder / "vocab.json", json.dumps({name: number for number, name in enumerate(names)}))
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.Wav2Vec2Config(
+        vocab_size=30, pad_token_id=29, conv_dim=[8] * 7, initializer_range=1.0, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
+    transformers.Wav2Vec2CTCTokenizer(letters, unk_token="[UNK]", pad_token="[PAD]").save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    return folder

@@ -8,9 +8,9 @@ import soundfile
 
 from conftest import DATA, ROOT, rehear, write, write_tone
 from rehear.errors import UserError
-from rehear.formats.audio import read_audio
+from rehear.formats.audio import read_audio, read_utterances
 from rehear.formats.audio_folders import load_transcribed
-from rehear.formats.datadir import load_data_dir
+from rehear.formats.datadir import load_data_dir, save_data_dir
 from rehear.formats.tables import read_table
 
 DEMO = ROOT / "egs/dictation/corpus"
@@ -85,3 +85,14 @@ def test_the_wheel_runs_the_recipe_without_the_checkout(tmp_path):
     rehear("run", "--stop-stage", 1, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")})
     assert str(tmp_path / "site") in (tmp_path / "data/dev/wav.scp").read_text()
     assert (tmp_path / "site/rehear/report/templates/report.js").is_file()
+
+
+def test_a_segment_may_name_its_channel(tmp_path):
+    soundfile.write(tmp_path / "call.wav", [[0.25, -0.5]] * 1600, 16_000)
+    write(tmp_path / "wav.scp", "call call.wav\n")
+    write(tmp_path / "segments", "a call 0 -1 0\nb call 0 -1 1\nc call 0 -1\nd call 0 -1 2\n")
+    save_data_dir(tmp_path / "copy", load_data_dir(tmp_path), {})
+    samples = read_utterances(load_data_dir(tmp_path / "copy"))
+    assert [next(samples)[0] for _ in "abc"] == [0.25, -0.5, -0.125]
+    with pytest.raises(UserError, match="names channel 2"):
+        next(samples)

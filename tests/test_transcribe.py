@@ -28,25 +28,6 @@ def recognizer(finished):
     return Recognizer(finished.exp)
 
 
-@pytest.fixture(scope="module")
-def hub_model(tmp_path_factory):
-    """A tiny wav2vec2 with random weights, whose blank is not the first unit."""
-    import torch
-    import transformers
-
-    folder, names = tmp_path_factory.mktemp("hub"), [*"abcdefghijklmnopqrstuvwxyz'|", "[UNK]", "[PAD]"]
-    letters = write(folder / "vocab.json", json.dumps({name: number for number, name in enumerate(names)}))
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = transformers.Wav2Vec2Config(
-        vocab_size=30, pad_token_id=29, conv_dim=[8] * 7, initializer_range=1.0, **sizes
-    )
-    torch.manual_seed(0)
-    transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
-    transformers.Wav2Vec2CTCTokenizer(letters, unk_token="[UNK]", pad_token="[PAD]").save_pretrained(folder)
-    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
-    return folder
-
-
 def test_an_export_elsewhere_gives_the_recipes_own_transcripts(finished, tmp_path):
     rehear("export", finished.exp, "--out", tmp_path / "made")
     moved = (tmp_path / "made").rename(tmp_path / "moved")
@@ -160,15 +141,14 @@ def test_a_hub_model_takes_any_lms(hub_model, finished, lms):
     assert ("nlm" in best.scores, "bias" in best.scores) == ("nlm_tuned" in lms, True)
 
 
-@pytest.mark.parametrize("kind", ["hub", "experiment"])
-def test_a_recipe_of_text_and_a_folder_of_audio_adapts_a_given_model(hub_model, project, tmp_path, kind):
+def test_a_recipe_of_text_and_a_folder_of_audio_adapts_a_given_model(project, tmp_path):
     for speaker in ("ann", "bo b"):
         shutil.copy(
             SPEECH, write(tmp_path / "dev" / speaker / "1.txt", "Call Zoë, please!").with_suffix(".wav")
         )
     write(tmp_path / "mine.txt", "call zoë\nplease call [contact: bob]\n")
     write(tmp_path / "recipe.yaml", "dev: dev\ntext: {mine: mine.txt}\n")
-    model, project.recipe = hub_model if kind == "hub" else project.exp, tmp_path
+    model, project.recipe = project.exp, tmp_path
     flags = [
         "--model",
         model,

@@ -21,7 +21,7 @@ class PretrainedCtc:
         try:
             import transformers
         except ImportError:
-            raise UserError("a Hugging Face model needs an extra: pip install 'rehear[pretrained]'") from None
+            raise UserError("a Hugging Face model needs transformers: pip install 'transformers<6'") from None
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         options: dict[str, Any] = {"trust_remote_code": False}

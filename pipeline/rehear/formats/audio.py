@@ -49,12 +49,19 @@ class Recording:
             samples = sound.read(stop - start, dtype="float32", always_2d=True)
         if len(samples) < stop - start - sound.samplerate // 10:  # an MP3's stated length is an estimate
             raise _cut_short(utterance)
+        if utterance.segment and utterance.segment.channel is not None:
+            samples = samples[:, [utterance.segment.channel]]
         return _to_mono(samples, sound.samplerate, f"{utterance.audio}: {utterance.id}")
 
     def _span(self, utterance: Utterance) -> tuple[int, int]:
         segment, sound = utterance.segment, self._sound
         if segment is None:
             return 0, sound.frames
+        if not 0 <= (segment.channel or 0) < sound.channels:
+            raise UserError(
+                f"segment {utterance.id} names channel {segment.channel}, but those of {utterance.audio} "
+                f"go from 0 to {sound.channels - 1}; correct the segments file"
+            )
         length = sound.frames / sound.samplerate
         if segment.start >= length or segment.end > length + MAX_OVERSHOOT:
             raise UserError(

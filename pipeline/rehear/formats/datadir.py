@@ -4,7 +4,7 @@ import math
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from rehear.errors import UserError, first_few
@@ -18,6 +18,10 @@ class Segment:
     recording: str
     start: Seconds
     end: Seconds  # -1 is the recording's end, as in Kaldi
+    channel: int | None = None  # counted from 0; None mixes them all
+
+    def __str__(self) -> str:
+        return " ".join(str(field) for field in astuple(self) if field is not None)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def save_data_dir(folder: Path, utterances: Sequence[Utterance], durations: Mapp
         segments = {u.id: u.segment or Segment(u.id, 0, -1) for u in utterances}
     tables = {
         "wav.scp": {u.recording: u.audio for u in utterances},
-        "segments": {key: f"{s.recording} {s.start} {s.end}" for key, s in segments.items()},
+        "segments": {key: str(segment) for key, segment in segments.items()},
         "text": {u.id: u.text for u in utterances if u.text is not None},
         "utt2spk": {u.id: u.speaker for u in utterances},
         "spk2utt": {speaker: " ".join(sorted(ids)) for speaker, ids in by_speaker.items()},
@@ -95,10 +99,12 @@ def _read_segments(path: Path, recordings: Collection[str]) -> dict[str, Segment
     segments = {}
     for key, fields in read_table(path).items():
         try:
-            recording, start, end = fields.split()
-            segment = Segment(recording, float(start), float(end))
-        except ValueError:
-            raise UserError(f"{path}: '{key} {fields}' should be 'utterance recording start end'") from None
+            recording, start, end, *channel = fields.split()
+            segment = Segment(recording, float(start), float(end), *map(int, channel))
+        except (ValueError, TypeError):
+            raise UserError(
+                f"{path}: '{key} {fields}' should be 'utterance recording start end', and perhaps a channel"
+            ) from None
         if recording not in recordings:
             raise UserError(f"{path}: {key} names the recording '{recording}', which wav.scp lacks")
         if not 0 <= segment.start <= (math.inf if segment.end == -1 else segment.end):
