@@ -1,4 +1,4 @@
-"""The manual's fenced examples are run, on tiny models. Its indented commands take long, and are only checked."""
+"""The manual's fenced examples are run, on tiny models. Its indented ones are slow, and only checked."""
 
 import json
 import os

@@ -74,7 +74,7 @@ def test_thirty_kills_ctrl_c_and_a_full_disk_change_no_result(finished, tmp_path
     project = Project(tmp_path)
     project.recipe = finished.recipe
     faults = [*["kill"] * 5, "Ctrl-C", "full disk"] * 20
-    struck, printed = run_until_done(project, faults, most_writes=16)
+    struck, printed = run_until_done(project, faults, most_writes=12)
     assert struck.count("kill") >= 30
     assert "Traceback" not in printed, printed
     assert "File too large" in printed

@@ -76,7 +76,7 @@ def in_folder(path):
 # For each parser: its file, a good example or where one is, its other files, and how to read it.
 PARSERS = {
     "table": ("text", b"a A B\nb\tC\n", {}, read_table),
-    "compressed": ("text.gz", gzip.compress(b"a A B\n" * 9, mtime=0), {}, read_table),
+    "compressed": ("text.gz", gzip.compress(b"a A B\nb A B\n", mtime=0), {}, read_table),
     "lexicon": ("d", b"a AH0\na(2) 0.5 EY1 # x\n", {}, lambda path: import_dictionary(path, Normalisation())),
     "config": ("c.yaml", b"am: &a {lr: 1e-3, seed: 2}\nnlm: *a\ntext:\n  files: [a]\n", {}, load_config),
     "recipe": ("recipe.yaml", b"dev: d\ntest: [a, b]\ntext: {a: b}\n", {}, lambda p: load_recipe(p.parent)),

@@ -34,8 +34,8 @@ def test_the_page_shows_the_results_and_plays_a_clip(page, finished):
         == page.locator("img").count()
         > 3
     )
-    page.locator(".clip img").first.click(position={"x": 1, "y": 1})
-    page.wait_for_function("document.querySelector('audio').currentTime > 0.2")
+    page.locator(".clip img").last.click(position={"x": 1, "y": 1})
+    page.wait_for_function("[...document.querySelectorAll('audio')].at(-1).currentTime > 0.2")
 
 
 def test_utterances_can_be_searched_and_users_text_stays_text(page):

@@ -1,4 +1,4 @@
-"""A staged speech recognition recipe. `Recognizer` and `Rescorer` are its Python API; see docs/transcribing.md."""
+"""A staged speech recognition recipe. docs/transcribing.md describes its Python API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -39,7 +39,8 @@ def count_levels(corpora: Sequence[np.ndarray], words: int, order: int) -> Itera
     for _ in range(order - 1):
         yield level
         positions = _sort_by_word_before(text, positions, _slots(_words_before(text, level.ngram_at, words)))
-        level = Level(*_number(positions, level.ngram_at, len(level.suffix)), bounds)
+        suffix, fan_out, ngram_at = _number(positions, level.ngram_at, len(level.suffix))
+        level = Level(suffix, fan_out, ngram_at, bounds)
     del text, positions
     yield level
 

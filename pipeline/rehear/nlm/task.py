@@ -47,7 +47,7 @@ class NextWordTask:
             total = self._softmax_loss(self._on_device(inputs[:, share]), self._on_device(targets[:, share]))
         else:
             total = self._nce_loss(inputs, targets, share, step)
-        return counts * total / np.count_nonzero(targets != PADDING)
+        return counts * total / int(np.count_nonzero(targets != PADDING))
 
     def _softmax_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
         model, real = self.model, targets != PADDING

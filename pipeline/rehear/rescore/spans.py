@@ -32,7 +32,7 @@ class SpanFinder:
             ids = np.array(self._lm.vocabulary.encode(phrase.text))
             unboosted = self._lm.log_unigram[ids].sum() + self._unseen * np.count_nonzero(ids == UNKNOWN)
             boost = float(boost_phrases(unboosted, share))
-            if boost and (not spans or spans[-1].stop <= origin[start]):
+            if (boost or UNKNOWN in ids) and (not spans or spans[-1].stop <= origin[start]):
                 score, total = round(float(unboosted) + boost, 3), total + boost
                 spans.append(
                     BiasSpan(

@@ -67,7 +67,7 @@ class Experiment:
         self.name = _name(config_path, options)
         self.workdir = options.workdir.resolve()
         self.folder = self.workdir / "exp" / self.name
-        cluster = self.config.slurm and Cluster(self.config.slurm, self.workdir / "exp/.slurm")
+        cluster = Cluster(self.config.slurm, self.workdir / "exp/.slurm") if self.config.slurm else None
         # Under torchrun, the processes on one machine share its cores.
         jobs = max((options.jobs or available_cores()) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
         self.machine = Machine(jobs, options.device, options.allow_pipes, cluster)

@@ -29,7 +29,8 @@ def in_team() -> bool:
 
 def launch(processes: int, arguments: Sequence[str]) -> None:
     """Run `rehear ARGUMENTS` under torchrun, on this machine."""
-    from torch.distributed.elastic.multiprocessing import ChildFailedError, SignalException
+    from torch.distributed.elastic.multiprocessing import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.run import main as torchrun
 
     os.environ.update(PYTHONSAFEPATH="1", OMP_NUM_THREADS="1")  # each process sets its own threads
