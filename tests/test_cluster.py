@@ -42,7 +42,7 @@ def test_arrays_and_jobs_give_the_results_of_a_local_run(project):
         theirs, ours = project.work / "exp/slurm" / name, project.exp / name
         assert theirs.resolve() != ours.resolve()
         assert theirs.read_bytes() == ours.read_bytes()
-    assert any("--array=0-1" in path.read_text() for path in project.work.glob("exp/.slurm/*.sh"))
+    assert any("--array=0-1" in path.read_text() for path in project.work.glob("exp/.slurm/*/*.sh"))
 
 
 @needs_slurm

@@ -34,7 +34,7 @@ def test_the_page_shows_the_results_and_plays_a_clip(page, finished):
         == page.locator("img").count()
         > 3
     )
-    page.locator(".clip img").last.click(position={"x": 1, "y": 1})
+    page.locator(".timeline").last.click(position={"x": 1, "y": 1})
     page.wait_for_function("[...document.querySelectorAll('audio')].at(-1).currentTime > 0.2")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, TypeVar
 
 import submitit
@@ -77,7 +77,9 @@ def _submitted(
     nodes, processes = 1, 1
     if isinstance(resources, TrainingResources):
         nodes, processes = resources.nodes, resources.processes or resources.gpus or 1
-    executor = submitit.SlurmExecutor(cluster.logs, max_num_timeout=_REQUEUES)
+    cluster.logs.mkdir(parents=True, exist_ok=True)
+    folder = mkdtemp(dir=cluster.logs, prefix=f"{name}-")  # Slurm may hand out an old job's number again
+    executor = submitit.SlurmExecutor(folder, max_num_timeout=_REQUEUES)
     executor.update_parameters(
         job_name=name,
         nodes=nodes,

@@ -14,9 +14,8 @@ from torch import Tensor
 
 Value = TypeVar("Value")
 
-_PATIENCE = timedelta(
-    days=7
-)  # the first process may be waiting for another run; a dead one is noticed at once
+# The first process may be waiting for another run. A dead one is noticed at once.
+_PATIENCE = timedelta(days=7)
 
 
 def join_processes(device: torch.device) -> None:
@@ -27,6 +26,7 @@ def join_processes(device: torch.device) -> None:
 
 
 def leave_processes() -> None:
+    dist.barrier()  # or gloo's threads may still hold the last tensors when Python shuts down, and abort it
     dist.destroy_process_group()
 
 
