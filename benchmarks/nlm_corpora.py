@@ -1,7 +1,7 @@
 """The comparison of Raju et al.: six ways to train one neural LM on several corpora.
 
-    ./run.sh --config default --stop-stage 5
-    python benchmarks/nlm_corpora.py exp/default
+    ./run.sh --config short --stop-stage 5
+    python benchmarks/nlm_corpora.py exp/short
 
 It runs on Mini LibriSpeech, with the WER of the experiment's 10-best lists after rescoring, and on SLURP. All
 rows of a table share the vocabulary, the model and the budget of words. A row that reads its text often gets
@@ -81,7 +81,7 @@ def slurp(data: Path) -> Task:
     )
 
 
-def plans(task: Task, texts: Texts) -> dict[str, Plan]:
+def plans(task: Task, texts: Texts, cells: int) -> dict[str, Plan]:
     sizes = {name: float(len(corpus)) for name, corpus in texts.corpora.items()}
     tokens = {name: corpus.tokens for name, corpus in texts.corpora.items()}
     relevance = relevance_weights(tokens, texts.vocabulary, texts.vocabulary.encode_corpus(task.dev))
@@ -90,8 +90,13 @@ def plans(task: Task, texts: Texts) -> dict[str, Plan]:
     )
 
     def plan(weights: dict[str, float] | None, fine_tuned: bool = False) -> Plan:
-        mix = NeuralLmConfig(weights=weights, epochs=4)
-        return Plan(mix, task.fine_tuning, relevance, task.in_domain if fine_tuned else ())
+        mix = NeuralLmConfig(weights=weights, epochs=4, cells=cells, width=cells // 2, noise_words=512)
+        return Plan(
+            mix,
+            task.fine_tuning.model_copy(update={"noise_words": 512}),
+            relevance,
+            task.in_domain if fine_tuned else (),
+        )
 
     return {
         "in-domain only": plan(inside),
@@ -120,7 +125,8 @@ def rescored_wer(lm: Neural, experiment: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("experiment", type=Path)
-    parser.add_argument("--words", type=int, default=2_000_000, help="the budget of each row")
+    parser.add_argument("--words", type=int, default=3_000_000, help="the budget of each row")
+    parser.add_argument("--cells", type=int, default=128, help="the model's size; its width is half of that")
     parser.add_argument(
         "--tasks", nargs="+", default=["librispeech", "slurp"], choices=["librispeech", "slurp"]
     )
@@ -133,8 +139,10 @@ def main() -> None:
         vocabulary, tokens, _ = build_vocabulary(task.corpora, NeuralLmConfig().vocabulary)
         texts = Texts(vocabulary, {key: Corpus(ids) for key, ids in tokens.items()}, task.dev[::3])
         rows = [[name, "dev perplexity", "test perplexity", *["test WER"] * (name == "librispeech")]]
-        for label, plan in plans(task, texts).items():
-            folder = Path("exp/nlm_corpora", f"{name}-{options.words}", label.replace(" ", "_"))
+        for label, plan in plans(task, texts, options.cells).items():
+            folder = Path(
+                "exp/nlm_corpora", f"{name}-{options.cells}-{options.words}", label.replace(" ", "_")
+            )
             if not (folder / "int8.safetensors").exists():
                 train_for(options.words, texts, plan, device, folder)
             lm = Neural(folder, jobs=options.nj)

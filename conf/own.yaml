@@ -12,4 +12,6 @@ am:
   weight_decay: 0.03
   average: 3
 
+decode: {margin: 30}
+
 nlm: {epoch_words: 4_000_000}

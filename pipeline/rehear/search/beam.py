@@ -4,7 +4,7 @@ A token is a hypothesis. Where tokens merge at a word's end, the losers stay in 
 into the winner's junction. Junctions are numbered in time order: 0 is the start, and the highest is the end.
 
 A token's score is its best path's acoustic score, less that of the best units, plus the weighted n-gram
-score, lookahead and bias, plus the bonus for each word begun. An arc's score is its whole path's.
+score, lookahead and bias, plus the bonus for each word and phrase begun. An arc's score is its whole path's.
 A phrase is boosted through its lookahead, so a token that does not finish it dies with its boost.
 """
 
@@ -158,7 +158,8 @@ def _extend(
                 else:
                     node, lookahead = follow_word(graph, token.node, float(token.lookahead), unit)
                 score = token.score + scores[unit] + search.lm_weight * (lookahead - token.lookahead)
-                score += search.word_bonus * (token.node <= between_words < node)
+                if token.node <= between_words < node:
+                    score += search.word_bonus + search.phrase_bonus * in_phrase
                 if node != NOWHERE and score >= best - margin:
                     candidates[found] = token
                     new = candidates[found]
@@ -219,7 +220,6 @@ def _end_words(
                     lm_score += word_score
                 arc.entry, arc.identity = base + entry.source, entry.identity
                 bonus = search.word_bonus * (entry.length - 1) + search.bias_weight * entry.bias
-                bonus += search.phrase_bonus * (base != 0)
             score = token.score + search.lm_weight * (lm_score - token.lookahead) + bonus
             if score < cutoff:
                 continue

@@ -1,13 +1,16 @@
 """The search over many utterances, and the tuning of its weights."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
+from operator import itemgetter
 
 import numpy as np
 
 from rehear.bias.lists import BiasLists
 from rehear.config.schema import SearchConfig
-from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, PHRASES, UNKNOWN_WORDS, WORDS, Nbest
+from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, PHRASES, UNKNOWN_WORDS, WORDS, Hypothesis, Nbest
+from rehear.metrics.error_rates import word_errors
 from rehear.progress import log, progress
 from rehear.search.decoder import Decoder, search_with
 from rehear.search.phrases import CompiledPhrases
@@ -15,9 +18,9 @@ from rehear.threads import threaded_map
 from rehear.tuning.weights import Weights, can_tune_bias, tune_weights
 
 UNTUNED = {AM: 1.0, NGRAM: 0.5, WORDS: -0.5, BLANKS: -0.5, UNKNOWN_WORDS: -0.5}
-_ROUNDS = 3
+_ROUNDS, _DEPTH = 4, 50
 # Tuning on a handful of utterances must not leave the search without a guide.
-_RANGES = {NGRAM: (0.1, 3.0), BLANKS: (-4.0, 2.0), BIAS: (0.1, 3.0)}
+_RANGES = {NGRAM: (0.1, 4.0), BLANKS: (-6.0, 2.0), BIAS: (0.1, 6.0)}
 _OTHER_RANGE = (-10.0, 10.0)
 
 
@@ -54,17 +57,29 @@ def compiling(
 def tune_first_pass(
     decode: Callable[[Weights], Sequence[Nbest]], references: Mapping[str, str], fixed: Weights
 ) -> Weights:
-    """Decode, tune on the lists, and repeat: new weights bring up new hypotheses."""
-    weights = UNTUNED | fixed
+    """Decode, tune on all the hypotheses seen so far, and repeat. The weights that decoded best are kept.
+
+    New weights bring up new hypotheses, and so show their faults only in the next round.
+    """
+    weights, tried = UNTUNED | fixed, list[tuple[int, Weights]]()
+    seen: dict[str, dict[tuple, Hypothesis]] = defaultdict(dict)
     for _ in range(_ROUNDS):
+        if tried:
+            weights = _retune(
+                [Nbest(id=key, hyps=[*seen[key].values()]) for key in seen], references, weights, fixed
+            )
         lists = decode(weights)
         if not any(UNKNOWN_WORDS in each.scores for nbest in lists for each in nbest.hyps):
             weights.pop(UNKNOWN_WORDS, None)  # the vocabulary is closed
-        if can_tune_bias(lists):
-            weights = {BIAS: weights[NGRAM], PHRASES: 0.0} | weights
-        tuned = tune_weights(lists, references, weights, fixed)
-        weights = {
-            name: float(np.clip(tuned[name], *_RANGES.get(name, _OTHER_RANGE))) for name in tuned
-        } | fixed
-        log.debug(f"weights: {weights}")
-    return weights
+        for nbest in lists:
+            seen[nbest.id] |= {(each.text, each.spans): each for each in nbest.hyps[:_DEPTH]}
+        tried.append((sum(word_errors(references[each.id], each.best_text) for each in lists), weights))
+        log.debug(f"{tried[-1][0]} errors with {weights}")
+    return min(reversed(tried), key=itemgetter(0))[1]
+
+
+def _retune(lists: Sequence[Nbest], references: Mapping[str, str], start: Weights, fixed: Weights) -> Weights:
+    if can_tune_bias(lists):
+        start = {BIAS: start[NGRAM], PHRASES: 0.0} | start
+    tuned = tune_weights(lists, references, start, fixed)
+    return {name: float(np.clip(tuned[name], *_RANGES.get(name, _OTHER_RANGE))) for name in tuned} | fixed

@@ -19,6 +19,7 @@ _FEWEST_BIASED_LISTS = 20
 _STEPS = 300
 _RATE = 0.05
 _SHARPEST = 2.0
+_CAUTION = 1.0  # holds a weight near its start where few lists bear on it
 
 
 def read_weights(path: Path) -> Weights:
@@ -61,8 +62,9 @@ def tune_weights(
         values[row, :size], absent[row, :size] = table - table.mean(axis=0), 0
         errors[row, :size] = [word_errors(references[nbest.id], hypothesis.text) for hypothesis in nbest.hyps]
 
-    # Recognisers score on very different scales, so each score is measured by its spread within lists.
-    spread = np.sqrt(np.square(values).sum(axis=(0, 1)) / np.count_nonzero(absent == 0))
+    # Recognisers score on very different scales, so a score is measured by its spread where it varies.
+    squares = np.square(values).sum(axis=1)  # [lists, names]
+    spread = np.sqrt(squares.sum(axis=0) / np.maximum((absent == 0).sum(axis=1) @ (squares > 1e-9), 1))
     free = np.array([name != AM and name not in fixed for name in start]) & (spread > 1e-6)
     spread = np.maximum(spread, 1e-6)
     initial = np.array(list(start.values()))
@@ -99,6 +101,7 @@ def _descend(
         chance /= chance.sum(axis=1, keepdims=True)
         pull = chance * (errors - (chance * errors).sum(axis=1, keepdims=True))
         gradient = np.append(np.tensordot(pull, values, 2) * free, (pull * totals).sum())
+        gradient[:-1] += _CAUTION * (point[:-1] - initial)
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         point -= _RATE * (1 - step / _STEPS) * mean / (np.sqrt(square) + 1e-6)
         point = np.append(np.where(free, np.maximum(point[:-1], floor), initial), min(point[-1], _SHARPEST))
