@@ -75,7 +75,7 @@ class System:
     def __init__(self, folder: Path, jobs: int) -> None:
         self.folder, self.jobs, lang = folder, jobs, folder / "lang"
         self.references = {name: read_table(folder / "data" / name / "text") for name in (DEV, TEST)}
-        self.emissions = {name: load_searched_emissions(folder / "emissions" / name) for name in (DEV, TEST)}
+        self.emissions = {path.name: load_searched_emissions(path) for path in folder.glob("emissions/*")}
         self.units, self.lm, rate = (
             self.emissions[DEV].units,
             open_ngram(lang),
@@ -104,6 +104,12 @@ class System:
         on_lists = score_bias(*pairs, list_matchers(self.lists[name], self.references[name], {}))
         rates = score_pairs(*pairs).wer, on_lists.u_wer, on_lists.b_wer, on_lists.recall
         return [label, *(f"{rate:.2f}" for rate in rates), str(on_lists.false_alarms)]
+
+
+def published_row(system: System) -> list[str]:
+    """A check of the scoring. Le et al. give 3.65, 2.37 and 14.08 for this output."""
+    heard = read_table(fetch("bias/test-clean.b1.rnnt_baseline.tsv"))
+    return system.row("Le et al.'s RNN-T, no list", TEST, {key: text.upper() for key, text in heard.items()})
 
 
 def hotword_rows(system: System, name: str) -> list[list[str]]:
@@ -168,6 +174,7 @@ def compare_systems(system: System, name: str, hotwords: bool) -> None:
         )
     )
     rows += hotword_rows(system, name) if hotwords else []
+    rows += [published_row(system)] if name == TEST else []
     print(*markdown_table([[name, "WER", "U-WER", "B-WER", "recall", "false alarms"], *rows]), sep="\n")
 
 

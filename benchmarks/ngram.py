@@ -9,33 +9,19 @@ Both sides are timed as whole commands, on every core, after a small run to warm
 
 import argparse
 import json
-import os
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import kenlm
 import numpy as np
+from commands import REHEAR, run
 
 from rehear.formats.files import read_lines, write_lines
 from rehear.formats.tables import read_table
 from rehear.ngram.files import open_ngram
 from rehear.ngram.model import score_corpus
 from rehear.report.summary import markdown_table
-
-REHEAR = [sys.executable, "-m", "rehear"]
-
-
-def run(*command: object) -> tuple[float, float]:
-    """Seconds, and peak GB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
 
 
 def build_all(text: Path, folder: Path) -> dict[str, tuple[float, float]]:

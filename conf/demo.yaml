@@ -18,7 +18,7 @@ am:
   lr: 8e-3
   dev_utterances: 50
 
-decode: {beam: 1000, margin: 45}  # a model of so little speech is too sure of itself
+decode: {beam: 1000, margin: 35}  # a model of so little speech is too sure of itself
 
 bias: {compare: true}  # the recipe gives each user's contacts
 
