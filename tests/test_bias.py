@@ -181,3 +181,9 @@ def test_the_score_command_splits_errors_by_the_list(tmp_path):
     assert {key: result[key] for key in expected} == pytest.approx(expected)
     write(lists, '{"id": "nobody", "phrases": ["Bob"]}')
     assert "none of its ids" in rehear("score", ref, hyp, "--bias", lists, ok=False).stderr
+
+
+def test_a_title_does_not_turn_users_lists_into_one_for_all(tmp_path):
+    with pytest.raises(UserError, match="lists:2: this is JSON"):
+        read_bias_lists(write(tmp_path / "lists", '# exported today\n{"id": "a", "phrases": ["anna"]}\n'))
+    assert read_bias_lists(write(tmp_path / "names", "# exported today\nAnna\n")).for_all == [Phrase("ANNA")]

@@ -81,7 +81,8 @@ def read_bias_lists(path: Path, settings: Normalisation | None = None) -> BiasLi
             listed = (_from_entry(each) for each in record.phrases)
             by_id.setdefault(record.id, []).extend(clean_phrases(listed, settings, f"{path}:{number}"))
         return BiasLists(by_id.pop(EVERYONE, []), by_id, str(path))
-    listed = (_from_line(line, f"{path}:{number}") for number, line in numbered_lines(path))
+    lines = ((number, line) for number, line in numbered_lines(path) if not line.startswith("# "))
+    listed = (_from_line(line, f"{path}:{number}") for number, line in lines)
     return BiasLists(clean_phrases(listed, settings, str(path)), {}, str(path))
 
 
@@ -143,6 +144,8 @@ def _from_entry(entry: str | _Entry) -> Phrase:
 
 def _from_line(line: str, source: str) -> Phrase:
     """The phrase; then, after tabs and both optional, a weight and a pronunciation."""
+    if line.startswith("{"):  # or each user's list would be taken for everyone's
+        raise UserError(f"{source}: this is JSON, but the first line is not; remove the lines above it")
     if re.match(r'\[\s*(["{]|$)', line):
         raise UserError(
             f"{source}: this looks like a JSON array; write one phrase a line, or JSON Lines with ids"

@@ -54,6 +54,7 @@ def main() -> None:
     # once more at exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     log_to_stderr()
     try:
         app(prog_name="rehear")
