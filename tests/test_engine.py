@@ -16,6 +16,7 @@ from rehear.nlm.engine import Engine, multiply
 from rehear.nlm.lstmp import NeuralLm, save_neural_lm
 from rehear.nlm.products import pack
 from rehear.nlm.quantise import load_quantised, save_quantised
+from rehear.nlm.tiles import ZERO
 from rehear.nlm.traits import Traits
 from rehear.text.vocabulary import END, SPECIAL_WORDS, START, Vocabulary
 
@@ -58,15 +59,15 @@ def test_shared_prefixes_score_as_torch_does_each_sentence(tmp_path, precision, 
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(1, 1, 1), (6, 64, 64), (17, 35, 130)])
 def test_products_equal_numpys(random, dtype, rows, inputs, outputs):
     weights = random.integers(-127, 128, (outputs, inputs)).astype(dtype)
-    x = random.integers(-127, 128, (rows, inputs)).astype(np.float32)
-    x[:, 0], x[rows // 2 :: rows] = -127, 0  # so that rounding the inputs loses nothing
+    x = random.integers(1 - ZERO, ZERO, (rows, inputs)).astype(np.float32)
+    x[:, 0], x[rows // 2 :: rows] = 1 - ZERO, 0  # so that rounding the inputs loses nothing
     scale, bias = random.random((2, outputs), np.float32)
     np.testing.assert_allclose(
         multiply(pack(weights, scale), x, bias), x @ weights.T * scale + bias, 1e-5, 1e-3
     )
 
 
-@pytest.mark.parametrize("features", ["", "avx2 fma", "avx2 fma avx_vnni"])
+@pytest.mark.parametrize("features", ["", "avx2 fma", "avx2 fma avx_vnni", "avx2 fma avx512_f avx512_bw"])
 def test_products_are_right_on_lesser_cpus(features):
     if not all(torch.cpu.get_capabilities().get(name.replace("fma", "fma3")) for name in features.split()):
         pytest.skip("this CPU cannot run that code")

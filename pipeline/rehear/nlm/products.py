@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rehear.kernels import fast_kernel
-from rehear.nlm.tiles import COLUMNS, HAS_INT8_DOT, ROWS, multiply_tile
-
-_ZERO = 128  # inputs become unsigned bytes, of which this one stands for zero
+from rehear.nlm.tiles import COLUMNS, HAS_INT8_DOT, ROWS, ZERO, multiply_tile
 
 
 class Matrix(NamedTuple):
@@ -15,7 +13,7 @@ class Matrix(NamedTuple):
 
     blocks: np.ndarray  # [blocks, inputs / group, COLUMNS, group]: in the order in which they are read
     scale: np.ndarray  # float32 [outputs]
-    at_zero: np.ndarray  # int32 [outputs]: the sums for inputs that are all _ZERO
+    at_zero: np.ndarray  # int32 [outputs]: the sums for inputs that are all ZERO
 
 
 def pack(weights: np.ndarray, scale: np.ndarray) -> Matrix:
@@ -29,7 +27,7 @@ def pack(weights: np.ndarray, scale: np.ndarray) -> Matrix:
     spacious = np.empty(padded.nbytes + 64, np.uint8)  # a load across two cache lines takes twice as long
     blocks = spacious[-spacious.ctypes.data % 64 :][: padded.nbytes].view(order.dtype).reshape(order.shape)
     blocks[:] = order
-    at_zero = _ZERO * padded.sum(axis=1, dtype=np.int32) if group == 4 else np.zeros(len(padded), np.int32)
+    at_zero = ZERO * padded.sum(axis=1, dtype=np.int32) if group == 4 else np.zeros(len(padded), np.int32)
     return Matrix(
         blocks.view(weights.dtype).reshape(*order.shape, group), np.pad(scale, spare_outputs), at_zero
     )
@@ -48,10 +46,10 @@ def add_product(matrix: Matrix, x: np.ndarray, out: np.ndarray) -> None:
         bits = values.view(np.int32)  # sizes compare as their bits do, and integer maxima vectorise
         for index in range(inputs):
             largest = max(largest, np.int32(bits[index] & 0x7FFFFFFF))
-        scale[row] = np.int32(largest).view(np.float32) / 127
+        scale[row] = np.int32(largest).view(np.float32) / (ZERO - 1)
         factor = np.float32(1) / max(scale[row], np.float32(1e-30))
         for index in range(inputs):
-            target[index] = np.int32(values[index] * factor + np.float32(_ZERO + 0.5))
+            target[index] = np.int32(values[index] * factor + np.float32(ZERO + 0.5))
     _add_tiles(matrix, small, scale, np.empty((ROWS, COLUMNS), np.int32), out)
 
 

@@ -16,11 +16,16 @@ _FEATURES = (
     _CONFIG.CPU_FEATURES if _CONFIG.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
 ).split(",")
 _LANES, _VECTORS = (16, 4) if "+avx512f" in _FEATURES else (8, 2)  # so that a tile fills the registers
-HAS_INT8_DOT = ("+avx512vnni" if _LANES == 16 else "+avxvnni") in _FEATURES
-ROWS, COLUMNS = 6, _LANES * _VECTORS
+_HAS_VNNI = ("+avx512vnni" if _LANES == 16 else "+avxvnni") in _FEATURES
+HAS_INT8_DOT = _HAS_VNNI or ("+avx512bw" if _LANES == 16 else "+avx2") in _FEATURES
+# Inputs become unsigned bytes around this one. Without VNNI, two products must add up within 16 bits.
+ZERO = 128 if _HAS_VNNI else 64
+ROWS, COLUMNS = 6 if _HAS_VNNI or _LANES == 16 else 5, _LANES * _VECTORS
 
 _INT32, _FLOAT = ir.IntType(32), ir.FloatType()
 _INTS, _FLOATS = ir.VectorType(_INT32, _LANES), ir.VectorType(_FLOAT, _LANES)
+_BYTES, _SHORTS = ir.VectorType(ir.IntType(8), 4 * _LANES), ir.VectorType(ir.IntType(16), 2 * _LANES)
+_PAIRWISE = {8: ("avx2.pmadd.ub.sw", "avx2.pmadd.wd"), 16: ("avx512.pmaddubs.w.512", "avx512.pmaddw.d.512")}
 
 
 @intrinsic
@@ -77,8 +82,16 @@ def _generate_loop(builder: ir.IRBuilder, arrays: list[Any], rows: int, by_bytes
 def _multiply_add(builder: ir.IRBuilder, total: Any, x: Any, weights: Any) -> Any:
     if total.type == _FLOATS:
         return builder.fadd(total, builder.fmul(x, weights, flags=["contract"]), flags=["contract"])
-    name = (
-        f"llvm.x86.avx512.vpdpbusd.{32 * _LANES}"  # in each lane, four unsigned bytes times four signed ones
-    )
-    dot = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_INTS, [_INTS] * 3), name)
-    return builder.call(dot, [total, x, weights])
+
+    def call(name: str, result: ir.Type, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [each.type for each in arguments])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}"), arguments
+        )
+
+    # In each lane, four unsigned bytes times four signed ones.
+    if _HAS_VNNI:
+        return call(f"avx512.vpdpbusd.{32 * _LANES}", _INTS, total, x, weights)
+    first, second = _PAIRWISE[_LANES]
+    pairs = call(first, _SHORTS, builder.bitcast(x, _BYTES), builder.bitcast(weights, _BYTES))
+    return builder.add(total, call(second, _INTS, pairs, _SHORTS([1] * _SHORTS.count)))
