@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("experiment", type=Path)
     parser.add_argument("nbest", type=Path)
-    parser.add_argument("--lists", type=int, default=150, help="how many to time, evenly spread")
+    parser.add_argument("--lists", type=int, default=80, help="how many to time, evenly spread")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "LSTM with projections")
     prepare_device("cpu", threads=1)

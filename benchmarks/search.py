@@ -50,7 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("experiment", type=Path)
     parser.add_argument("--set", default="dev-clean-2")
-    parser.add_argument("--tune", type=int, help="utterances to tune on; 100 with phones, and else 400")
+    parser.add_argument("--tune", type=int, help="utterances to tune on; 50 with phones, and else 300")
     options = parser.parse_args()
     folder, lang = options.experiment, options.experiment / "lang"
     emissions, lm = load_searched_emissions(folder / "emissions" / options.set), open_ngram(lang)
@@ -61,7 +61,7 @@ def main() -> None:
     log_probs = {key: np.array(each) for key, each in emissions.log_probs.items()}
     sample = {
         key: log_probs[key]
-        for key in spread_evenly(list(log_probs), options.tune or (100 if has_phones else 400))
+        for key in spread_evenly(list(log_probs), options.tune or (50 if has_phones else 300))
     }
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -48,15 +48,20 @@ def main() -> None:
 
     first = list(map(wer, scored, references))
     rows, tuned = [["first pass", *(f"{each:.2f}" for each in first), ""]], []
+    has_backward = "nlm_backward" in scored[0][0].hyps[0].scores
     for label, depth, without, given in [
         ("neural LM, 10-best", 10, ("nlm_backward", "spelling"), {SHARPNESS: 0}),
         ("+ whole lists", 10**6, ("nlm_backward", "spelling"), {SHARPNESS: 0}),
-        ("+ backward LM", 10**6, ("spelling",), {SHARPNESS: 0}),
+        *[("+ backward LM", 10**6, ("spelling",), {SHARPNESS: 0})] * has_backward,
         ("+ the other head", 10**6, (), {SHARPNESS: 0}),
         ("+ minimum risk", 10**6, (), {}),
     ]:
         lists = [reduced(each, depth, without) for each in scored]
-        tuned.append(tune_second_pass(lists[0], references[0], {"nlm", "nlm_backward"} - set(without), given))
+        tuned.append(
+            tune_second_pass(
+                lists[0], references[0], {"nlm", "nlm_backward"} & lists[0][0].hyps[0].scores.keys(), given
+            )
+        )
         rates = [
             wer((rank(each, tuned[-1]) for each in part), said)
             for part, said in zip(lists, references, strict=True)

@@ -31,7 +31,7 @@ class SpanFinder:
             phrase, share = self._phrases[place], self._shares[place]
             ids = np.array(self._lm.vocabulary.encode(phrase.text))
             unboosted = self._lm.log_unigram[ids].sum() + self._unseen * np.count_nonzero(ids == UNKNOWN)
-            boost = float(boost_phrases(unboosted, share))
+            boost = float(boost_phrases(unboosted, share, len(self._phrases)))
             if (boost or UNKNOWN in ids) and (not spans or spans[-1].stop <= origin[start]):
                 score, total = round(float(unboosted) + boost, 3), total + boost
                 spans.append(

@@ -87,6 +87,6 @@ def _score(
     entries["identity"] = np.where(one_known_word, words[stops - 1], -1 - np.arange(len(phrases)))
     entries["lm_offset"] = np.where(as_class, shares, unseen * unknown)
     unboosted = score_fragments(lm.trie, words) + entries["lm_offset"]
-    entries["bias"] = np.where(as_class, _CLASS_BIAS, boost_phrases(unboosted, shares))
+    entries["bias"] = np.where(as_class, _CLASS_BIAS, boost_phrases(unboosted, shares, len(phrases)))
     entries["prior"] = unboosted + entries["bias"]
     return entries, words
