@@ -76,9 +76,8 @@ def slurp(data: Path) -> Task:
         ]
         for name, lines in {"slurp": read_lines(fetch("text/slurp/lm.txt")), "clinc": clinc}.items()
     }
-    return Task(
-        corpora | {"books": read_lines(data / "text/books.txt")}, ("slurp",), dev, test, FineTuneConfig()
-    )
+    fine_tuning = FineTuneConfig(epochs=2, readings=3.5, lr=2e-3, embedding_lr=0.04)
+    return Task(corpora | {"books": read_lines(data / "text/books.txt")}, ("slurp",), dev, test, fine_tuning)
 
 
 def plans(task: Task, texts: Texts, cells: int) -> dict[str, Plan]:

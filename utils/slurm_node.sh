@@ -17,8 +17,12 @@ folder=$(mktemp -d /tmp/slurm.XXXXXX) # short, since it holds sockets
 daemons=()
 stop() {
   timeout 5 scancel --quiet --signal=KILL --full --me 2>/dev/null || true
-  kill "${daemons[@]}" 2>/dev/null || true
-  wait
+  for _ in {1..50}; do # a job cannot end once the daemons are gone
+    [[ -n $(timeout 5 squeue --noheader 2>/dev/null) ]] || break
+    sleep 0.2
+  done
+  disown -a
+  kill -KILL "${daemons[@]}" 2>/dev/null || true # they have no state worth saving
   rm -rf "$folder"
 }
 export SLURM_CONF=$folder/slurm.conf
