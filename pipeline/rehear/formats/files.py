@@ -12,12 +12,17 @@ from lzma import LZMAError
 from pathlib import Path
 from typing import IO, Any
 
-from xopen import xopen
+from xopen import isal_zlib, xopen, zlib_ng
 
 from rehear.errors import UserError
 
 LONGEST_LINE, LONGEST_TEXT = 20_000_000, 500_000_000  # characters
-_DAMAGE = (EOFError, LZMAError, gzip.BadGzipFile, zlib.error)
+_DAMAGE = (
+    EOFError,
+    LZMAError,
+    gzip.BadGzipFile,
+    *(each.error for each in (zlib, isal_zlib, zlib_ng) if each),
+)
 _NOT_UTF8 = "this is not UTF-8 text; save or convert it as UTF-8"
 
 

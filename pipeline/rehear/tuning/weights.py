@@ -1,6 +1,7 @@
 """A hypothesis's total is a weighted sum of its scores and counts. The weights are tuned on dev."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ _STEPS = 300
 _RATE = 0.05
 _SHARPEST = 2.0
 _CAUTION = 1.0  # holds a weight near its start where few lists bear on it
+_CLEAR_GAIN = 0.7  # unless going far leaves only this share of the errors
 
 
 def read_weights(path: Path) -> Weights:
@@ -70,11 +72,13 @@ def tune_weights(
     initial = np.array(list(start.values()))
     unit = max(np.abs(initial * spread).max(), 1e-6)
     floor = np.array([-np.inf if name in _COUNTS or name.startswith(INTERNAL) else 0 for name in start])
-    tuned = _descend(values / spread, errors, absent, initial * spread / unit, free, floor) * unit / spread
+    descend = partial(_descend, values / spread, errors, absent, initial * spread / unit, free, floor)
+    near, far = (descend(caution) * unit / spread for caution in (_CAUTION, 0))
 
     def count_errors(weights: np.ndarray) -> float:
         return errors[np.arange(len(lists)), (values @ weights + absent).argmax(axis=1)].sum()
 
+    tuned = far if count_errors(far) < _CLEAR_GAIN * count_errors(near) else near
     best = min(np.where(free, tuned.round(3), initial), initial, key=count_errors)
     return dict(zip(start, best.tolist(), strict=True))
 
@@ -86,6 +90,7 @@ def _descend(
     initial: np.ndarray,
     free: np.ndarray,
     floor: np.ndarray,
+    caution: float,
 ) -> np.ndarray:
     """The count of errors is a staircase with many false minima.
 
@@ -101,7 +106,7 @@ def _descend(
         chance /= chance.sum(axis=1, keepdims=True)
         pull = chance * (errors - (chance * errors).sum(axis=1, keepdims=True))
         gradient = np.append(np.tensordot(pull, values, 2) * free, (pull * totals).sum())
-        gradient[:-1] += _CAUTION * (point[:-1] - initial)
+        gradient[:-1] += caution * (point[:-1] - initial)
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         point -= _RATE * (1 - step / _STEPS) * mean / (np.sqrt(square) + 1e-6)
         point = np.append(np.where(free, np.maximum(point[:-1], floor), initial), min(point[-1], _SHARPEST))
