@@ -113,11 +113,16 @@ def _submitted(
 def _wait_for(job: submitit.Job, name: str) -> Any:
     """submitit's own wait asks sacct, and so never ends for a killed job where Slurm keeps no accounts."""
     first, asked, misses = job.task(0), time.monotonic(), 0
-    while misses < 2 and not first.paths.result_pickle.exists():  # a shared disk may show the file late
+
+    def has_returned() -> bool:
+        # An exception is not the end: Slurm may kill the very command by which the job has requeued itself.
+        return first.paths.result_pickle.exists() and not first.exception()
+
+    while misses < 2 and not has_returned():  # a shared disk may show the file late
         time.sleep(_LOOK_SECONDS)
         if time.monotonic() - asked > _ASK_SECONDS:
             asked, misses = time.monotonic(), 0 if _is_queued(job.job_id) else misses + 1
-    if first.paths.result_pickle.exists() and not first.exception():
+    if has_returned():
         succeeded, result = first.result()
         if succeeded:
             return result
