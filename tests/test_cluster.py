@@ -72,10 +72,11 @@ def submit_troubled_jobs():
 
 
 def release_first_job():
-    """Slurm holds a requeued job back for two minutes."""
-    while True:
-        time.sleep(0.5)
-        subprocess.run(["scontrol", "update", "job=1", "starttime=now"], capture_output=True)
+    """Slurm holds a requeued job back for two minutes, so that its old credential cannot be mistaken."""
+    while b"BeginTime" not in subprocess.check_output(["squeue", "--format=%r"]):
+        time.sleep(0.2)
+    time.sleep(3)
+    subprocess.run(["scontrol", "update", "job=1", "starttime=now"], check=True)
 
 
 def be_pre_empted_once():
