@@ -49,9 +49,9 @@ def attempt(flags, log, fault, writes, delay):
                 raise
 
 
-def run_until_done(project, faults, most_writes):
+def run_until_done(project, faults, chance, most_writes):
     """The faults that struck, and all that was printed."""
-    chance, struck, printed = Random(0), [], ""
+    struck, printed = [], ""
     for fault in [*faults, None]:
         reading, writing = os.pipe()  # which no limit on files touches
         moment = (
@@ -71,17 +71,19 @@ def run_until_done(project, faults, most_writes):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_thirty_kills_ctrl_c_and_a_full_disk_change_no_result(finished, tmp_path):
-    project = Project(tmp_path)
-    project.recipe = finished.recipe
-    faults = [*["kill"] * 5, "Ctrl-C", "full disk"] * 20
-    struck, printed = run_until_done(project, faults, most_writes=12)
-    assert struck.count("kill") >= 30
+    faults, chance, struck, printed = [*["kill"] * 5, "Ctrl-C", "full disk"] * 20, Random(0), [], ""
+    results = ["am/model.safetensors", "nlm_tuned/model.safetensors", "decode/test/nbest.jsonl"]
+    while struck.count("kill") < 30:  # a fast machine gets further between faults, and may need two runs
+        project = Project(tmp_path / str(len(struck)))
+        project.recipe = finished.recipe
+        more, output = run_until_done(project, faults, chance, most_writes=12)
+        assert more
+        struck, printed = struck + more, printed + output
+        for name in [*results, "rescore/dev/text", "rescore/test/text"]:
+            assert (project.exp / name).read_bytes() == (finished.exp / name).read_bytes(), name
     assert "Traceback" not in printed, printed
     assert "File too large" in printed
     assert "resuming at step" in printed
-    results = ["am/model.safetensors", "nlm_tuned/model.safetensors", "decode/test/nbest.jsonl"]
-    for name in [*results, "rescore/dev/text", "rescore/test/text"]:
-        assert (project.exp / name).read_bytes() == (finished.exp / name).read_bytes(), name
 
 
 def test_clean_removes_only_what_nothing_links_to_and_can_be_made_again(project):
