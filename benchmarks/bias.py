@@ -148,7 +148,9 @@ def compare_systems(system: System, name: str, hotwords: bool) -> None:
         {part: compiling(system.decoder, system.lists[part], {}) for part in (DEV, TEST)},
     )
     weights = tune_first_pass(
-        lambda tried: system.decode(DEV, tried, bias_of[DEV], 500), system.references[DEV], {}
+        lambda tried: system.decode(DEV, tried, bias_of[DEV], system.settings.tune_utterances),
+        system.references[DEV],
+        read_json(folder / "tuning/decode/weights.json"),
     )
     print(f"first pass: {weights}")
     lists = {part: system.decode(part, weights, bias_of[part]) for part in {DEV, name}}

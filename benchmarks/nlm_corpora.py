@@ -5,11 +5,13 @@
 
 It runs on Mini LibriSpeech, with the WER of the experiment's 10-best lists after rescoring, and on SLURP. All
 rows of a table share the vocabulary, the model and the budget of words. A row that reads its text often gets
-dropout, and every row keeps its best epoch on dev. Models are kept in exp/nlm_corpora/.
+dropout, and every row keeps its best epoch on dev. The fine-tuned rows go on from the models of two other
+rows, which leave them a part of their budget. Models are kept in exp/nlm_corpora/.
 """
 
 import argparse
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +25,7 @@ from rehear.formats.nbest import read_nbest
 from rehear.formats.tables import read_table
 from rehear.metrics.error_rates import pair_up, score_pairs
 from rehear.ngram.mixing import relevance_weights
-from rehear.nlm.budget import Plan, train_for
+from rehear.nlm.budget import Plan, fine_tuning_words, train_for
 from rehear.nlm.corpora import Corpus
 from rehear.nlm.training import Texts
 from rehear.progress import log_to_stderr
@@ -36,6 +38,8 @@ from rehear.text.leaks import HeldOutText
 from rehear.text.vocabulary import build_vocabulary, perplexity
 from rehear.threads import available_cores
 from rehear.training.devices import prepare_device
+
+STARTS = {"fine-tuning": "out-of-domain only", "mixing plus fine-tuning": "mixing"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,8 @@ def plans(task: Task, texts: Texts, cells: int) -> dict[str, Plan]:
     )
 
     def plan(weights: dict[str, float] | None, fine_tuned: bool = False) -> Plan:
-        mix = NeuralLmConfig(weights=weights, epochs=4, cells=cells, width=cells // 2, noise_words=512)
+        sizes = {"cells": cells, "width": cells // 2, "noise_words": 512}
+        mix = NeuralLmConfig(weights=weights, epochs=4, readings=20, **sizes)  # more readings only overfit
         return Plan(
             mix,
             task.fine_tuning.model_copy(update={"noise_words": 512}),
@@ -115,7 +120,7 @@ def rescored_wer(lm: Neural, experiment: Path) -> float:
             [rescorer.add_scores(each.model_copy(update={"hyps": each.hyps[:10]})) for each in lists]
         )
         references.append(read_table(experiment / "data" / name / "text"))
-    rescorer.weights = tune_second_pass(scored[0], references[0], rescorer.names, {"sharpness": 0})
+    rescorer.weights = tune_second_pass(scored[0], references[0], rescorer.names, {"splice": 0})
     return score_pairs(
         *pair_up(references[1], {each.id: rescorer.rank(each).best_text for each in scored[1]})
     ).wer
@@ -138,12 +143,14 @@ def main() -> None:
         vocabulary, tokens, _ = build_vocabulary(task.corpora, NeuralLmConfig().vocabulary)
         texts = Texts(vocabulary, {key: Corpus(ids) for key, ids in tokens.items()}, task.dev[::3])
         rows = [[name, "dev perplexity", "test perplexity", *["test WER"] * (name == "librispeech")]]
-        for label, plan in plans(task, texts, options.cells).items():
-            folder = Path(
-                "exp/nlm_corpora", f"{name}-{options.cells}-{options.words}", label.replace(" ", "_")
-            )
-            if not (folder / "int8.safetensors").exists():
-                train_for(options.words, texts, plan, device, folder)
+        ways = plans(task, texts, options.cells)
+        models = Path(f"exp/nlm_corpora/{name}-{options.cells}-{options.words}")
+        late = fine_tuning_words(options.words, texts, ways["fine-tuning"])
+        for label, plan in ways.items():
+            if not ((folder := models / label) / "int8.safetensors").exists():
+                if label in STARTS:
+                    shutil.copytree(models / STARTS[label], folder / "mix", dirs_exist_ok=True)
+                train_for(options.words - late * (label in STARTS.values()), texts, plan, device, folder)
             lm = Neural(folder, jobs=options.nj)
             corpora = map(vocabulary.encode_corpus, (task.dev, task.test))
             rows.append([label, *(f"{perplexity(lm.log_probs(each), each):.1f}" for each in corpora)])

@@ -17,7 +17,7 @@ from rehear.nlm.corpora import Corpus
 from rehear.nlm.evaluation import evaluate
 from rehear.nlm.lstmp import load_neural_lm
 from rehear.report.summary import markdown_table
-from rehear.rescore.choice import SHARPNESS, rank, tune_second_pass
+from rehear.rescore.choice import SPLICE, rank, tune_second_pass
 from rehear.rescore.language_models import Neural
 from rehear.rescore.rescorer import Rescorer
 from rehear.threads import available_cores, threaded_map
@@ -50,11 +50,11 @@ def main() -> None:
     rows, tuned = [["first pass", *(f"{each:.2f}" for each in first), ""]], []
     has_backward = "nlm_backward" in scored[0][0].hyps[0].scores
     for label, depth, without, given in [
-        ("neural LM, 10-best", 10, ("nlm_backward", "spelling"), {SHARPNESS: 0}),
-        ("+ whole lists", 10**6, ("nlm_backward", "spelling"), {SHARPNESS: 0}),
-        *[("+ backward LM", 10**6, ("spelling",), {SHARPNESS: 0})] * has_backward,
-        ("+ the other head", 10**6, (), {SHARPNESS: 0}),
-        ("+ minimum risk", 10**6, (), {}),
+        ("neural LM, 10-best", 10, ("nlm_backward", "spelling"), {SPLICE: 0}),
+        ("+ whole lists", 10**6, ("nlm_backward", "spelling"), {SPLICE: 0}),
+        *[("+ backward LM", 10**6, ("spelling",), {SPLICE: 0})] * has_backward,
+        ("+ the other head", 10**6, (), {SPLICE: 0}),
+        ("+ splicing", 10**6, (), {}),
     ]:
         lists = [reduced(each, depth, without) for each in scored]
         tuned.append(

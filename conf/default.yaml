@@ -12,7 +12,8 @@ am:
   weight_decay: 0.03
   average: 3
 
-decode: {beam: 3000, margin: 20}
+decode: {beam: 3000, margin: 20, nbest: 100}
+rescore: {nbest: 100}
 
 nlm:
   backward: true

@@ -162,9 +162,44 @@ def test_lms_see_a_class_token_or_a_stand_in_and_never_the_name(lms):
     assert score("ZED KIM", "<song>") == score("RED", "<song>") != score("RED", "<contact>")
 
 
-def test_minimum_risk_takes_what_the_list_agrees_on():
-    heard = nbest(("X Y Z", -1), ("A B C", -1.1), ("A B D", -1.2), ("A E C", -1.2))
-    assert [rank(heard, {"am": 1} | more).best_text for more in ({}, {"sharpness": 1})] == ["X Y Z", "A B C"]
+def test_splicing_finds_the_best_of_all_combinations_of_changes_that_lie_apart(random):
+    def hypothesis(choices):
+        words = [word for place, choice in enumerate(choices) for word in [*options[place][choice], *"abcd"]]
+        scores = {name: sum(each[range(5), choices]) for name, each in worth.items()}
+        return Hypothesis(text=" ".join(words), scores=scores)
+
+    options = [[[f"X{place}"], [], [f"Y{place}", f"Z{place}"]] for place in range(5)]
+    for _ in range(20):
+        worth, weights = (
+            {"am": random.normal(size=(5, 3)), "nlm": random.normal(size=(5, 3))},
+            {"am": 1, "nlm": 2},
+        )
+        everything = list(product(range(3), repeat=5))
+        heard = Nbest(id="u", hyps=[hypothesis(each) for each in everything if np.count_nonzero(each) < 2])
+        best = rank(Nbest(id="u", hyps=list(map(hypothesis, everything))), weights).hyps[0]
+        ranked = rank(heard, weights | {"splice": 1})
+        assert ranked.best_text == best.text
+        assert ranked.hyps[0].scores == pytest.approx(best.scores, abs=2e-3)
+        assert sorted(each.text for each in ranked.hyps) == sorted(
+            {best.text, *(each.text for each in heard.hyps)}
+        )
+
+
+def test_splicing_carries_phrases_and_times_and_keeps_near_changes_apart():
+    def timed(text, am, *starts):
+        spans = [
+            BiasSpan(start=start, stop=start + 2, score=-1, token="<name>", share=-1) for start in starts
+        ]
+        times = [(place, place + 1) for place in range(len(text.split()))]
+        return Hypothesis(text=text, scores={"am": am}, times=times, spans=spans)
+
+    hyps = [timed("X a b c d Y", 0), timed("AN LEE a b c d Y", 2, 0), timed("X a b c d BO KIM", 1, 5)]
+    best = rank(Nbest(id="u", hyps=hyps), {"am": 1, "splice": 1}).hyps[0]
+    assert (best.text, best.scores) == ("AN LEE a b c d BO KIM", {"am": 3})
+    assert [(span.start, span.stop) for span in best.spans] == [(0, 2), (6, 8)]
+    assert len(best.times) == 8
+    assert (np.diff(np.ravel(best.times)) >= 0).all()
+    assert rank(nbest(("X a Y", 0), ("P a Y", 2), ("X a Q", 1)), {"am": 1, "splice": 1}).best_text == "P a Y"
 
 
 def test_the_interval_and_the_paired_test_agree_with_theory(random):

@@ -2,6 +2,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
 
 from conftest import collapse, random_log_probs
 from rehear.acoustic.trellis import log_likelihood
@@ -119,6 +120,25 @@ def test_with_a_blank_penalty_and_phrases_the_search_equals_brute_force(seed):
     assert best[decoder.decode(log_probs, search, 1, bias)[0].text] == pytest.approx(
         max(best.values()), abs=1e-4
     )
+
+
+def test_past_the_very_best_a_list_brings_up_doubts_in_more_places(random):
+    decoder = Decoder(PHONES, 25, language_model(random, list(PHONE_LEXICON)), PHONE_LEXICON)
+    log_probs, search = random_log_probs(random, 400, 4, sharpness=6), Search(500, 30.0, 0.7, 0.4)
+    exact, varied = (decoder.decode(log_probs, search, 60, exact=count) for count in (60, 5))
+
+    def doubts(hyps):
+        first = hyps[0].text.split()
+        return {edit.src_pos for each in hyps for edit in Levenshtein.editops(first, each.text.split())}
+
+    assert len({each.text for each in varied}) == 60
+    assert {each.text for each in decoder.decode(log_probs, search, 5)} <= {each.text for each in varied}
+    assert len(doubts(varied)) > 1.5 * len(doubts(exact))
+    for each in varied:
+        units = [PHONES.names.index(phone) for word in each.text.split() for phone in PHONE_LEXICON[word][0]]
+        assert each.scores["am"] == pytest.approx(
+            log_likelihood(log_probs, np.array(units, np.int32)), abs=0.1
+        )
 
 
 def test_on_a_long_utterance_the_list_varies_throughout_and_scores_as_the_full_trellis(random):

@@ -28,6 +28,9 @@ def rescore(
     ] = None,
     bias: Bias = None,
     utt2spk: Utt2Spk = None,
+    splice: Annotated[
+        bool, Option("--splice", help="Let a new hypothesis join the best parts of several.")
+    ] = False,
     depth: Annotated[int | None, Option(min=1, help="Rescore only this many of each list.")] = None,
     precision: Annotated[Literal["int8", "int16", "float32"], Option(help="Of neural LMs.")] = "int8",
     exact: Exact = False,
@@ -39,7 +42,7 @@ def rescore(
     from rehear.formats.foreign_nbest import open_nbest
     from rehear.formats.nbest import Nbest, write_nbest
     from rehear.formats.tables import write_table
-    from rehear.rescore.choice import tune_second_pass
+    from rehear.rescore.choice import SPLICE, tune_second_pass
     from rehear.rescore.language_models import open_language_model
     from rehear.rescore.latency import Stopwatch
     from rehear.rescore.rescorer import Rescorer
@@ -50,6 +53,8 @@ def rescore(
 
     if tune and weights:
         raise UserError("give --tune or --weights, not both")
+    if splice and not tune:
+        raise UserError("--splice needs --tune; it is then saved with the weights")
     check_not_input(out, [nbest, nbest / "text", nbest / "nbest.jsonl", *lm, *(tune or ()), weights, bias])
     jobs, settings = nj or available_cores(), normalisation(exact, language)
     lists = open_nbest(nbest)
@@ -71,7 +76,7 @@ def rescore(
             raise UserError(f"{tune[0]}: no list has an id of {tune[1]} ({first_few(references)})")
         scored = progress(threaded_map(with_scores, dev, jobs), "dev", len(dev))
         dev = [each.with_texts(lambda text: normalise(text, settings)) for each in scored]
-        rescorer.weights = tune_second_pass(dev, references, rescorer.names, {})
+        rescorer.weights = tune_second_pass(dev, references, rescorer.names, {SPLICE: float(splice)})
         write_json(out.with_name(f"{out.name}.weights.json"), rescorer.weights)
         log.info(describe_weights(rescorer.weights))
     stopwatch = Stopwatch()

@@ -38,8 +38,7 @@ ScoreName = Literal[
     "words",
     "blanks",
     "unknown",
-    "phrases",
-    "sharpness",
+    "splice",
 ]
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
@@ -212,6 +211,8 @@ class SearchConfig(Section):
     """Hypotheses that fall this far below the best log score are dropped."""
     nbest: Annotated[int, Field(ge=1, le=MOST_HYPOTHESES)] = 50
     """The longest n-best list."""
+    exact: PositiveInt = 10
+    """This many of a list are the very best. Each of the rest differs from the first in a new way."""
     lm_weight: NonNegativeFloat | None = None
     """Weight of the n-gram. Null is tuned on dev."""
     word_bonus: float | None = None

@@ -11,8 +11,8 @@ from rehear.formats.files import write_lines
 from rehear.formats.jsonl import read_records
 
 AM, NGRAM, GRAPH, BIAS = "am", "ngram", "graph", "bias"
-# Counts, whose weights may have either sign. The last two are not stored, since a hypothesis shows them.
-BLANKS, UNKNOWN_WORDS, WORDS, PHRASES = "blanks", "unknown", "words", "phrases"
+# Counts, whose weights may have either sign. The last is not stored, since a hypothesis shows it.
+BLANKS, UNKNOWN_WORDS, WORDS = "blanks", "unknown", "words"
 MOST_HYPOTHESES = 10_000  # in one list
 
 

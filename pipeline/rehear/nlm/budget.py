@@ -34,9 +34,7 @@ class Plan:
 
 def train_for(words: int, texts: Texts, plan: Plan, device: torch.device, folder: Path) -> None:
     """Read at most `words` words in all."""
-    in_domain = sum(len(texts.corpora[name].tokens) for name in plan.in_domain)
-    wanted = plan.fine_tuning.readings * in_domain / (1 - plan.fine_tuning.general_share)
-    late = round(min(_FINE_TUNING_SHARE * words, wanted))
+    late = fine_tuning_words(words, texts, plan)
     first = folder / "mix" if late else folder
     if not (first / MODEL_FILE).exists():
         train_on_mix(texts, plan.relevance, _fit(plan.mix, words - late), device, first)
@@ -47,6 +45,13 @@ def train_for(words: int, texts: Texts, plan: Plan, device: torch.device, folder
     save_quantised(folder)
     shutil.rmtree(folder / "mix", ignore_errors=True)
     (folder / CHECKPOINT).unlink(missing_ok=True)
+
+
+def fine_tuning_words(words: int, texts: Texts, plan: Plan) -> int:
+    """The part of a budget that is kept for fine-tuning."""
+    in_domain = sum(len(texts.corpora[name].tokens) for name in plan.in_domain)
+    wanted = plan.fine_tuning.readings * in_domain / (1 - plan.fine_tuning.general_share)
+    return round(min(_FINE_TUNING_SHARE * words, wanted))
 
 
 def affordable_words(deadline: float, texts: Texts, plan: Plan, device: torch.device, folder: Path) -> int:

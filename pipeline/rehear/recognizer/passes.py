@@ -67,7 +67,9 @@ class Passes:
         self._pieces = load_pieces(folder.root / "lang/units") if folder and self.head != SPELLING else None
 
     def decode(self, emissions: Mapping[str, np.ndarray], bias: CompiledPhrases | None) -> list[Hypothesis]:
-        hypotheses = self.decoder.decode(emissions[self.head], self._search, self._settings.nbest, bias)
+        hypotheses = self.decoder.decode(
+            emissions[self.head], self._search, self._settings.nbest, bias, self._settings.exact
+        )
         if not self._rescorer:
             return hypotheses
         nbest = Nbest(id="", hyps=hypotheses[: self._rescoring.nbest], weights=self._weights)

@@ -44,7 +44,6 @@ class Search(NamedTuple):
     blank_penalty: float = 0.0
     unknown_bonus: float = 0.0
     bias_weight: float = 0.0
-    phrase_bonus: float = 0.0
 
 
 @kernel
@@ -159,7 +158,7 @@ def _extend(
                     node, lookahead = follow_word(graph, token.node, float(token.lookahead), unit)
                 score = token.score + scores[unit] + search.lm_weight * (lookahead - token.lookahead)
                 if token.node <= between_words < node:
-                    score += search.word_bonus + search.phrase_bonus * in_phrase
+                    score += search.word_bonus
                 if node != NOWHERE and score >= best - margin:
                     candidates[found] = token
                     new = candidates[found]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rehear.bias.lists import Phrase
-from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, PHRASES, UNKNOWN_WORDS, WORDS, BiasSpan, Hypothesis
+from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, UNKNOWN_WORDS, WORDS, BiasSpan, Hypothesis
 from rehear.ngram.model import NgramModel
 from rehear.ngram.spelling import unseen_offset
 from rehear.search.alignments import sum_alignments, time_arcs
@@ -33,11 +33,11 @@ class _Step(NamedTuple):
 
 def search_with(weights: Mapping[str, float], beam: int, margin: float) -> Search:
     """Unless it has been tuned, bias counts as much as the n-gram whose scores it corrects."""
-    weights = {BLANKS: 0, UNKNOWN_WORDS: 0, BIAS: weights[NGRAM], PHRASES: 0} | dict(weights)
-    lm, words, blanks, unknown, bias, phrases = (
-        float(weights[name]) for name in (NGRAM, WORDS, BLANKS, UNKNOWN_WORDS, BIAS, PHRASES)
+    weights = {BLANKS: 0, UNKNOWN_WORDS: 0, BIAS: weights[NGRAM]} | dict(weights)
+    lm, words, blanks, unknown, bias = (
+        float(weights[name]) for name in (NGRAM, WORDS, BLANKS, UNKNOWN_WORDS, BIAS)
     )
-    return Search(beam, float(margin), lm, words, -blanks, unknown, bias, phrases)
+    return Search(beam, float(margin), lm, words, -blanks, unknown, bias)
 
 
 class Decoder:
@@ -70,16 +70,21 @@ class Decoder:
         return compile_phrases(phrases, self._alphabet, self._lm, self._unseen, self._pronounce)
 
     def decode(
-        self, log_probs: np.ndarray, search: Search, count: int, bias: CompiledPhrases | None = None
+        self,
+        log_probs: np.ndarray,
+        search: Search,
+        count: int,
+        bias: CompiledPhrases | None = None,
+        exact: int | None = None,
     ) -> list[Hypothesis]:
-        """Up to `count` distinct word sequences, best first.
+        """Up to `count` distinct word sequences, best first. Past `exact`, each brings up a new doubt.
 
         The search follows each one's best alignment. The `am` score, which ranks them, sums over alignments.
         """
         bias = bias or self._no_phrases
         log_probs = np.array(log_probs, np.float32, order="C").reshape(-1, len(self._units.names))
         arcs, trails = search_lattice(log_probs, self._graph, bias.tree, search)
-        on_paths, stops = best_paths(arcs, trails, count, search.margin)
+        on_paths, stops = best_paths(arcs, trails, count, exact or count, search.margin)
         probs = np.exp(np.maximum(log_probs, -100), dtype=np.float64)
         acoustics = sum_alignments(probs, arcs, trails, on_paths, stops).round(3).tolist()
 
@@ -121,9 +126,7 @@ class Decoder:
         if bias.phrases:
             scores[BIAS] = round(boost, 3)
         total = am + search.lm_weight * lm + search.word_bonus * len(words) - search.blank_penalty * blanks
-        total += (
-            search.unknown_bonus * unknown + search.bias_weight * boost + search.phrase_bonus * len(spans)
-        )
+        total += search.unknown_bonus * unknown + search.bias_weight * boost
         return total, Hypothesis(text=" ".join(words), scores=scores, times=tuple(times), spans=tuple(spans))
 
     def _read_arc(

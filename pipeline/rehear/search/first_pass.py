@@ -9,7 +9,7 @@ import numpy as np
 
 from rehear.bias.lists import BiasLists
 from rehear.config.schema import SearchConfig
-from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, PHRASES, UNKNOWN_WORDS, WORDS, Hypothesis, Nbest
+from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, UNKNOWN_WORDS, WORDS, Hypothesis, Nbest
 from rehear.metrics.error_rates import word_errors
 from rehear.progress import log, progress
 from rehear.search.decoder import Decoder, search_with
@@ -20,7 +20,7 @@ from rehear.tuning.weights import Weights, can_tune_bias, tune_weights
 UNTUNED = {AM: 1.0, NGRAM: 0.5, WORDS: -0.5, BLANKS: -0.5, UNKNOWN_WORDS: -0.5}
 _ROUNDS, _DEPTH = 4, 50
 # Tuning on a handful of utterances must not leave the search without a guide.
-_RANGES = {NGRAM: (0.1, 4.0), BLANKS: (-6.0, 2.0), BIAS: (0.1, 6.0)}
+_RANGES = {NGRAM: (0.1, 4.0), BLANKS: (-6.0, 2.0), BIAS: (0.1, 10.0)}
 _OTHER_RANGE = (-10.0, 10.0)
 
 
@@ -36,7 +36,7 @@ def decode_all(
     search = search_with(weights, settings.beam, settings.margin)
 
     def decode(key: str) -> Nbest:
-        hypotheses = decoder.decode(log_probs[key], search, settings.nbest, bias_of(key))
+        hypotheses = decoder.decode(log_probs[key], search, settings.nbest, bias_of(key), settings.exact)
         return Nbest(id=key, hyps=hypotheses, weights=weights)
 
     yield from progress(threaded_map(decode, ids, jobs), "search", len(ids))
@@ -68,6 +68,8 @@ def tune_first_pass(
             weights = _retune(
                 [Nbest(id=key, hyps=[*seen[key].values()]) for key in seen], references, weights, fixed
             )
+            if weights == tried[-1][1]:
+                break
         lists = decode(weights)
         if not any(UNKNOWN_WORDS in each.scores for nbest in lists for each in nbest.hyps):
             weights.pop(UNKNOWN_WORDS, None)  # the vocabulary is closed
@@ -80,6 +82,6 @@ def tune_first_pass(
 
 def _retune(lists: Sequence[Nbest], references: Mapping[str, str], start: Weights, fixed: Weights) -> Weights:
     if can_tune_bias(lists):
-        start = {BIAS: start[NGRAM], PHRASES: 0.0} | start
+        start = {BIAS: start[NGRAM]} | start
     tuned = tune_weights(lists, references, start, fixed)
     return {name: float(np.clip(tuned[name], *_RANGES.get(name, _OTHER_RANGE))) for name in tuned} | fixed

@@ -19,7 +19,7 @@ from rehear.text.vocabulary import END, UNKNOWN
 Pronounce = Callable[[Iterable[str]], Lexicon]
 
 _MOST_VARIANTS = 8  # of one phrase
-_CLASS_BIAS = 1.0  # the n-gram knows where a class is likely, so its members need little more
+_CLASS_BIAS = 3.0  # the n-gram knows where a class is likely, so its members need less than other phrases
 
 
 @dataclass(frozen=True)

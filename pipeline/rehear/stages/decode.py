@@ -21,6 +21,7 @@ from rehear.tuning.weights import describe_weights
 
 
 def tune_search(job: Job, settings: SearchConfig) -> None:
+    """With lists, only their boost is tuned. Other weights would learn that each rare word is on a list."""
     emissions, decoder, bias_of = _prepare(job)
     blanks = settings.blank_penalty and -settings.blank_penalty
     given = {
@@ -29,6 +30,8 @@ def tune_search(job: Job, settings: SearchConfig) -> None:
         BLANKS: blanks,
         BIAS: settings.bias_weight,
     }
+    if "plain" in job.inputs:
+        given |= read_json(job.inputs["plain"] / "weights.json")
     ids = spread_evenly(list(emissions.log_probs), settings.tune_utterances)
     weights = tune_first_pass(
         lambda weights: list(
@@ -39,7 +42,7 @@ def tune_search(job: Job, settings: SearchConfig) -> None:
     )
     log.info(describe_weights(weights))
     write_json(job.folder / "weights.json", weights)
-    write_json(job.folder / "search.json", settings.model_dump(include={"beam", "margin", "nbest"}))
+    write_json(job.folder / "search.json", settings.model_dump(include={"beam", "margin", "nbest", "exact"}))
 
 
 def decode_to_nbest(job: Job, settings: SearchConfig) -> None:

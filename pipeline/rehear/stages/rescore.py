@@ -1,7 +1,7 @@
 """Stage 9: the second pass's scores, its weights, and its choice from each list."""
 
 from rehear.formats.files import write_json
-from rehear.formats.nbest import BIAS, PHRASES, Hypothesis, Nbest, read_nbest, write_nbest
+from rehear.formats.nbest import BIAS, Hypothesis, Nbest, read_nbest, write_nbest
 from rehear.progress import log, progress
 from rehear.rescore.choice import rank, tune_second_pass
 from rehear.rescore.language_models import Neural
@@ -59,7 +59,7 @@ def choose_transcripts(job: Job) -> None:
 
 def forget_bias(nbest: Nbest) -> Nbest:
     def without(values: Weights) -> Weights:
-        return {name: value for name, value in values.items() if name not in (BIAS, PHRASES)}
+        return {name: value for name, value in values.items() if name != BIAS}
 
     hyps = [Hypothesis(text=each.text, scores=without(each.scores)) for each in nbest.hyps]
     return Nbest(id=nbest.id, hyps=hyps, weights=without(nbest.weights))

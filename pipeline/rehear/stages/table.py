@@ -127,22 +127,30 @@ def _first_pass(experiment: Experiment) -> Iterator[Artefact]:
             yield Artefact(
                 5, f"bias/{name}", "bias_lists.gather_lists", {"paths": paths}, inputs, stat_digest(paths)
             )
-        if experiment.config.bias.compare:
-            yield from _search(experiment, 5, "decode_no_list", "lang/ngram", biased=False)
-    yield from _search(experiment, 5, "decode", "lang/ngram", biased=bool(paths))
+    yield from _search(experiment, 5, "decode", "lang/ngram")
 
 
-def _search(experiment: Experiment, stage: int, folder: str, ngram: str, biased: bool) -> Iterator[Artefact]:
-    def inputs(name: str) -> dict[str, str]:
+def _search(experiment: Experiment, stage: int, folder: str, ngram: str) -> Iterator[Artefact]:
+    settings, dev = {"settings": experiment.config.decode}, experiment.recipe.dev
+
+    def inputs(name: str, biased: bool) -> dict[str, str]:
         graph = {"lexicon": "lang/lexicon", "ngram": ngram} | _dictionary(experiment)
         return graph | _speech(name) | ({"bias": f"bias/{name}"} if biased else {})
 
-    settings, tuning = {"settings": experiment.config.decode}, f"tuning/{folder}"
-    yield Artefact(stage, tuning, "decode.tune_search", settings, inputs(experiment.recipe.dev))
-    for name in experiment.recipe.scored_sets:
-        yield Artefact(
-            stage, f"{folder}/{name}", "decode.decode_to_nbest", settings, inputs(name) | {"weights": tuning}
-        )
+    def decoding(folder: str, biased: bool) -> Iterator[Artefact]:
+        for name in experiment.recipe.scored_sets:
+            weighted = inputs(name, biased) | {"weights": f"tuning/{folder}"}
+            yield Artefact(stage, f"{folder}/{name}", "decode.decode_to_nbest", settings, weighted)
+
+    biased = bool(experiment.bias_files)
+    plain = f"{folder}_no_list" if biased else folder
+    yield Artefact(stage, f"tuning/{plain}", "decode.tune_search", settings, inputs(dev, False))
+    if biased:
+        if experiment.config.bias.compare and folder == "decode":
+            yield from decoding(plain, False)
+        with_lists = inputs(dev, True) | {"plain": f"tuning/{plain}"}
+        yield Artefact(stage, f"tuning/{folder}", "decode.tune_search", settings, with_lists)
+    yield from decoding(folder, biased)
 
 
 def _neural_lms(experiment: Experiment) -> Iterator[Artefact]:
@@ -164,9 +172,7 @@ def _neural_lms(experiment: Experiment) -> Iterator[Artefact]:
         )
         inputs = text | {"samples": "lang/samples"}
         yield Artefact(8, "lang/ngram_sampled", "lang.make_ngram", {"settings": config.ngram}, inputs)
-        yield from _search(
-            experiment, 8, "redecode", "lang/ngram_sampled", biased=bool(experiment.bias_files)
-        )
+        yield from _search(experiment, 8, "redecode", "lang/ngram_sampled")
 
 
 def _second_pass(experiment: Experiment) -> Iterator[Artefact]:

@@ -9,13 +9,13 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from rehear.errors import UserError
 from rehear.formats.files import read_json
-from rehear.formats.nbest import AM, BLANKS, PHRASES, UNKNOWN_WORDS, WORDS, Nbest
+from rehear.formats.nbest import AM, BLANKS, UNKNOWN_WORDS, WORDS, Nbest
 from rehear.metrics.error_rates import word_errors
 
 Weights = dict[str, float]
 INTERNAL = "internal"  # begins the name of an LM that counts against a hypothesis
 
-_COUNTS = (WORDS, BLANKS, UNKNOWN_WORDS, PHRASES)
+_COUNTS = (WORDS, BLANKS, UNKNOWN_WORDS)
 _FEWEST_BIASED_LISTS = 20
 _STEPS = 300
 _RATE = 0.05
@@ -37,7 +37,7 @@ def describe_weights(weights: Weights) -> str:
 
 def score_table(nbest: Nbest, names: Collection[str]) -> np.ndarray:
     """[hypotheses, names]. A score that the list lacks is zero."""
-    rows = (each.scores | {WORDS: len(each.text.split()), PHRASES: len(each.spans)} for each in nbest.hyps)
+    rows = (each.scores | {WORDS: len(each.text.split())} for each in nbest.hyps)
     return np.array([[row.get(name, 0.0) for name in names] for row in rows]).reshape(-1, len(names))
 
 
