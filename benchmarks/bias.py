@@ -34,7 +34,7 @@ from rehear.rescore.language_models import Neural
 from rehear.rescore.other_head import add_spelling_scores
 from rehear.rescore.rescorer import Rescorer
 from rehear.search.decoder import search_with
-from rehear.search.first_pass import compiling, decode_all, tune_first_pass
+from rehear.search.first_pass import compiling, decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
 from rehear.stages.job import spread_evenly
 from rehear.stages.rescore import forget_bias
@@ -86,10 +86,13 @@ class System:
         self.rescorer = Rescorer([Neural(path) for path in sorted(folder.glob("nlm*_tuned"))])
         self.lists = write_lists(self.references[DEV])
 
-    def decode(self, name: str, weights: dict, bias_of: Callable, count: int = 10**6) -> list[Nbest]:
-        log_probs = self.emissions[name].log_probs
-        ids = spread_evenly(list(log_probs), count)
-        return list(decode_all(self.decoder, log_probs, ids, self.settings, weights, self.jobs, bias_of))
+    def decode(self, name: str, weights: dict, bias_of: Callable, tuning: bool = False) -> list[Nbest]:
+        log_probs, settings = (
+            self.emissions[name].log_probs,
+            for_tuning(self.settings) if tuning else self.settings,
+        )
+        ids = spread_evenly(list(log_probs), settings.tune_utterances if tuning else len(log_probs))
+        return list(decode_all(self.decoder, log_probs, ids, settings, weights, self.jobs, bias_of))
 
     def add_scores(self, name: str, lists: list[Nbest]) -> list[Nbest]:
         if self.units.delimiter is None:
@@ -148,7 +151,7 @@ def compare_systems(system: System, name: str, hotwords: bool) -> None:
         {part: compiling(system.decoder, system.lists[part], {}) for part in (DEV, TEST)},
     )
     weights = tune_first_pass(
-        lambda tried: system.decode(DEV, tried, bias_of[DEV], system.settings.tune_utterances),
+        lambda tried: system.decode(DEV, tried, bias_of[DEV], tuning=True),
         system.references[DEV],
         read_json(folder / "tuning/decode/weights.json"),
     )

@@ -83,6 +83,12 @@ def test_we_estimate_and_write_what_lmplz_does(tmp_path, name, order, prune):
         lambda text: text.replace("\n\n", "\n").rstrip(),
         lambda text: "\ufeffMade by some tool\n\n" + re.sub(r"ngram (\d)=", r"ngram  \1=     ", text),
         lambda text: text.lower(),
+        lambda text: "\ufeff" + text,
+        lambda text: "It begins at \\data\\\nngram 1=nr\n\\1-grams:\np wd\nand stops at \\end\\\n\n" + text,
+        lambda text: text.replace("\n\n\\1-", "\nngram 4=0\n\n\\1-"),
+        lambda text: re.sub(r"1=(\d+)", lambda count: f"1={int(count[1]) + 1}", text, count=1).replace(
+            "1-grams:\n", "1-grams:\n-9\t<UNK>\n"
+        ),
         lambda text: text.replace("<unk>", "<UNK>").replace("\n0\t<s>", "\n-inf\t<s>"),
     ],
 )

@@ -116,10 +116,10 @@ def test_samples_that_are_not_numbers_are_refused(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("sox"), reason="needs the sox program")
-def test_each_perturbation_adds_a_changed_copy():
+def test_each_perturbation_adds_a_changed_copy(caplog):
     changes = [
         Perturbation(speed=0.8),
-        Perturbation(tempo=1.25),
+        Perturbation(tempo=1.08),
         Perturbation(gain=-10),
         Perturbation(reverb=50),
     ]
@@ -127,6 +127,7 @@ def test_each_perturbation_adds_a_changed_copy():
     (copies,) = extract_features([utterances], FeatureConfig(perturb=changes), jobs=1, allow_pipes=False)
     original, slow, quick, quiet, echoing = (each.matrix for each in copies)
     assert len(slow) == pytest.approx(len(original) / 0.8, rel=0.02)
-    assert len(quick) == pytest.approx(len(original) / 1.25, rel=0.02)
+    assert len(quick) == pytest.approx(len(original) / 1.08, rel=0.02)
     assert np.median(quiet - original) == pytest.approx(-np.log(10), abs=0.01)
     assert np.abs(echoing - original).mean() > 0.05
+    assert not caplog.records

@@ -135,6 +135,16 @@ def test_a_hub_model_gives_transformers_own_greedy_text(hub_model, monkeypatch):
         Recognizer(hub_model).transcribe(SPEECH, ["anna"])
 
 
+def test_a_hub_models_adapter_does_not_shift_the_times(hub_model, tmp_path):
+    import transformers
+
+    shutil.copytree(hub_model, tmp_path, dirs_exist_ok=True)
+    config = transformers.AutoConfig.from_pretrained(hub_model, add_adapter=True, num_adapter_layers=1)
+    transformers.Wav2Vec2ForCTC(config).save_pretrained(tmp_path)
+    (piece,) = Recognizer(tmp_path).transcribe(SPEECH).pieces
+    assert piece.end == pytest.approx(soundfile.info(SPEECH).duration, abs=0.05)
+
+
 @pytest.mark.parametrize("lms", [["lang"], ["nlm_tuned"], ["nlm_tuned", "lang"]])
 def test_a_hub_model_takes_any_lms(hub_model, finished, lms):
     best = Recognizer(hub_model, [finished.exp / lm for lm in lms]).transcribe(SPEECH, ["anna"]).nbest[0]

@@ -1,5 +1,6 @@
 """Kaldi-compatible filterbank features, from a data dir to an ark."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -78,6 +79,7 @@ def mean_and_deviation(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _perturb(samples: np.ndarray, change: Perturbation) -> np.ndarray:
     import sox  # complains on import where the program is missing
 
+    logging.getLogger("sox").setLevel(logging.ERROR)  # or it advises against a tempo of 0.9, for each file
     effects = sox.Transformer()
     if change.speed:
         effects.speed(change.speed)

@@ -54,6 +54,10 @@ class PretrainedCtc:
         self._columns = [config.pad_token_id, *letters]
         self.units = {SPELLING: Units((BLANK_NAME, *letters.values()), WORD_START)}
         self.frame_rate = SAMPLE_RATE / config.inputs_to_logits_ratio
+        if getattr(config, "add_adapter", False) and hasattr(
+            config, "conv_stride"
+        ):  # that ratio leaves it out
+            self.frame_rate /= config.adapter_stride**config.num_adapter_layers
 
     def save(self, folder: Path) -> None:
         for part in (self._model, self._features, self._tokenizer):

@@ -40,9 +40,10 @@ def stage(
     allow_pipes: Annotated[bool, Option("--allow-pipes")] = False,
 ) -> None:
     """Run one stage alone. `rehear run --help` explains the flags."""
-    from rehear.stages.artefacts import STAGES, TRAINING_STAGES
+    from rehear.stages.artefacts import STAGES
     from rehear.stages.experiment import Experiment, Options
     from rehear.stages.runner import Runner
+    from rehear.stages.table import list_artefacts
     from rehear.stages.team import in_team, launch, lead_or_follow
 
     shortcuts = {"model": model, "bias.lists": bias}
@@ -64,7 +65,11 @@ def stage(
     number = numbers[name]
     if experiment.config.slurm and (processes > 1 or in_team()):
         raise UserError("under Slurm, give the processes in slurm.am and slurm.nlm")
-    if processes > 1 and number in TRAINING_STAGES and not in_team():
+    if (
+        processes > 1
+        and not in_team()
+        and number in {each.stage for each in list_artefacts(experiment) if each.trains}
+    ):
         launch(processes, sys.argv[1:])
     else:
         lead_or_follow(lambda: Runner(experiment, number, number).run(number), device)

@@ -1,4 +1,4 @@
-"""Reads ARPA files, as SRILM, KenLM and IRSTLM write them, into a trie."""
+"""Reads ARPA files, as SRILM, KenLM, IRSTLM and the CMU toolkit write them, into a trie."""
 
 import math
 import re
@@ -19,6 +19,7 @@ from rehear.threads import threaded_map
 _LN_10 = math.log(10)
 _UNLISTED = -100.0  # log10 of a special word that the file lacks, as in KenLM
 _BLOCK_BYTES = 1 << 22
+_DATA = re.compile(rb"^[ \t\xef\xbb\xbf]*\\data\\\s", re.MULTILINE)  # a preamble may name it within a line
 _COUNT = re.compile(rb"ngram\s+(\d+)\s*=\s*(\d+)")
 _ROW = np.dtype([("key", np.int64), ("log_prob", np.float32), ("backoff", np.float32)])  # parent << 32 | word
 _MALFORMED, _NO_WORD, _NO_CONTEXT = 1, 2, 3
@@ -51,14 +52,16 @@ class _Sections:
 
     def read_counts(self) -> list[int]:
         head = self._pending = self._read_on()
-        start = re.search(rb"\\data\\\s", head)
-        stop = head.find(b"\\1-grams:")
+        start = _DATA.search(head)
+        stop = head.find(b"\\1-grams:", start.end()) if start else -1
         counts = _COUNT.findall(head, start.end(), stop) if start and stop > 0 else []
         if not counts or [int(length) for length, _ in counts] != list(range(1, len(counts) + 1)):
             raise UserError(
                 f"{self.path}: neither a rehear n-gram nor an ARPA file with its '\\data\\' counts"
             )
         self._take(stop)
+        while len(counts) > 1 and not int(counts[-1][1]):  # an empty order may have no section
+            counts.pop()
         return [int(count) for _, count in counts]
 
     def blocks(self, length: int) -> Iterator[tuple[int, bytes]]:
@@ -101,13 +104,14 @@ def _read_unigrams(sections: _Sections, count: int) -> tuple[Vocabulary, Trie, n
                 continue
             try:
                 log_prob, spelt, backoff = fields if len(fields) == 3 else (*fields, b"0")
-                word = spelt.decode().replace("<UNK>", "<unk>")
-                entries[word] = spelt, _to_float(log_prob), _to_float(backoff)
+                entries[spelt.decode()] = spelt, _to_float(log_prob), _to_float(backoff)
             except UnicodeDecodeError:
                 raise UserError(f"{sections.path}:{number}: this is not UTF-8 text; convert it") from None
             except ValueError:
                 raise UserError(f"{sections.path}:{number}: {_FAULTS[_MALFORMED].format(length=1)}") from None
     sections.check_count(1, len(entries), count)
+    if "<UNK>" in entries and "<unk>" not in entries:
+        entries["<unk>"] = entries.pop("<UNK>")
     words = [*SPECIAL_WORDS, *sorted(entries.keys() - SPECIAL_WORDS, key=lambda w: (-entries[w][1], w))]
     spellings, log_probs, backoffs = zip(
         *(entries.get(w, (w.encode(), _UNLISTED, 0)) for w in words), strict=True

@@ -54,6 +54,11 @@ def compiling(
     return lambda key: compile_for(lists.owners(key, speakers.get(key)))
 
 
+def for_tuning(settings: SearchConfig) -> SearchConfig:
+    """Weights are best judged on the hypotheses that come closest to winning."""
+    return settings.model_copy(update=dict.fromkeys(["nbest", "exact"], min(settings.nbest, _DEPTH)))
+
+
 def tune_first_pass(
     decode: Callable[[Weights], Sequence[Nbest]], references: Mapping[str, str], fixed: Weights
 ) -> Weights:

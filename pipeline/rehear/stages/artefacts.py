@@ -24,7 +24,6 @@ STAGES = {
     9: "rescore",
     10: "score",
 }
-TRAINING_STAGES = (4, 6, 7)
 # The part of the `slurm` settings under which a maker runs. The others are light, or spread their own work.
 _RESOURCES = {
     "prepare_text.make_corpora": "jobs",

@@ -10,7 +10,7 @@ from rehear.formats.nbest import BIAS, BLANKS, NGRAM, WORDS
 from rehear.ngram.files import open_ngram
 from rehear.progress import log
 from rehear.search.decoder import Decoder
-from rehear.search.first_pass import compiling, decode_all, tune_first_pass
+from rehear.search.first_pass import compiling, decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
 from rehear.search.phrases import CompiledPhrases
 from rehear.stages.bias_lists import LISTS_FILE
@@ -35,7 +35,9 @@ def tune_search(job: Job, settings: SearchConfig) -> None:
     ids = spread_evenly(list(emissions.log_probs), settings.tune_utterances)
     weights = tune_first_pass(
         lambda weights: list(
-            decode_all(decoder, emissions.log_probs, ids, settings, weights, job.machine.jobs, bias_of)
+            decode_all(
+                decoder, emissions.log_probs, ids, for_tuning(settings), weights, job.machine.jobs, bias_of
+            )
         ),
         job.transcripts("data"),
         {name: weight for name, weight in given.items() if weight is not None},
