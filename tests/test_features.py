@@ -8,7 +8,8 @@ import soundfile
 from conftest import DATA, rehear, write, write_tone
 from rehear.config.schema import FeatureConfig, Perturbation
 from rehear.errors import UserError
-from rehear.features import extract_features, fbank
+from rehear.fbank import fbank
+from rehear.features import extract_features
 from rehear.formats.ark import IndexedArk, load_matrix, read_ark, writing_archive
 from rehear.formats.audio import read_audio, read_utterances
 from rehear.formats.datadir import Segment, Utterance
@@ -23,6 +24,16 @@ def test_the_command_gives_kaldis_features_and_statistics(tmp_path):
     np.testing.assert_allclose(
         load_matrix(tmp_path / "out/cmvn.ark"), load_matrix(DATA / "kaldi_cmvn.ark"), 1e-4
     )
+
+
+@pytest.mark.parametrize(("length", "bins"), [(400, 80), (559, 8), (560, 23), (10_640, 40), (30_001, 120)])
+def test_fbank_equals_torchaudios_with_an_offset_and_silence(random, length, bins):
+    import torch
+    from torchaudio.compliance import kaldi
+
+    samples = (random.normal(0.2, 0.05, length) * (np.arange(length) < 20_000)).astype(np.float32)
+    expected = kaldi.fbank(torch.from_numpy(samples)[None] * 32768, num_mel_bins=bins, dither=0.0)
+    np.testing.assert_allclose(fbank(samples, bins), expected, atol=5e-3)
 
 
 def test_our_ark_is_kaldis_byte_for_byte(tmp_path):

@@ -7,19 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torchaudio.compliance import kaldi
 
 from rehear.config.schema import FeatureConfig, Perturbation
+from rehear.fbank import FRAMES_PER_SECOND, fbank
 from rehear.formats.ark import save_matrix, writing_archive
 from rehear.formats.audio import SAMPLE_RATE, read_utterances
 from rehear.formats.datadir import Utterance
 from rehear.formats.tables import write_table
 from rehear.progress import log, progress
 from rehear.threads import threaded_map
-
-FRAMES_PER_SECOND = 100
-_WINDOW_SAMPLES = 400
 
 
 class Features(NamedTuple):
@@ -28,19 +24,10 @@ class Features(NamedTuple):
     matrix: np.ndarray
 
 
-def fbank(samples: np.ndarray, bins: int) -> np.ndarray:
-    """[frames, bins], as from `compute-fbank-feats --dither=0`."""
-    if len(samples) < _WINDOW_SAMPLES:
-        return np.empty((0, bins), np.float32)
-    waveform = torch.from_numpy(samples)[None] * 32768  # Kaldi works in the int16 range
-    return kaldi.fbank(waveform, num_mel_bins=bins, dither=0.0, sample_frequency=SAMPLE_RATE).numpy()
-
-
 def extract_features(
     groups: Iterable[Sequence[Utterance]], settings: FeatureConfig, jobs: int, allow_pipes: bool
 ) -> Iterator[list[Features]]:
     """For each group of utterances that share a recording."""
-    torch.set_num_threads(1)  # the threads are ours
 
     def extract(group: Sequence[Utterance]) -> list[Features]:
         results = []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rehear.config.schema import Augmentation
-from rehear.features import FRAMES_PER_SECOND
+from rehear.fbank import FRAMES_PER_SECOND
 
 
 def augment(

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from rehear.acoustic.conformer import SUBSAMPLING, Conformer
 from rehear.config.schema import ConformerShape
 from rehear.errors import UserError
-from rehear.features import FRAMES_PER_SECOND, fbank
+from rehear.fbank import FRAMES_PER_SECOND, fbank
 from rehear.formats.arrays import load_arrays, save_arrays
 from rehear.text.emissions import all_blank
 from rehear.text.units import Units

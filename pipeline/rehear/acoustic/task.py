@@ -17,7 +17,7 @@ from rehear.acoustic.model import AcousticModel, output_frames
 from rehear.acoustic.trellis import fewest_frames
 from rehear.config.schema import AcousticConfig
 from rehear.errors import UserError, first_few
-from rehear.features import FRAMES_PER_SECOND
+from rehear.fbank import FRAMES_PER_SECOND
 from rehear.metrics.error_rates import character_error_rate
 from rehear.progress import log
 from rehear.text.emissions import PHONES, SPELLING, greedy_transcript

@@ -38,7 +38,7 @@ def align(
 
     from rehear.acoustic import alignment
     from rehear.acoustic.model import FRAME_RATE, load_acoustic_model
-    from rehear.features import fbank
+    from rehear.fbank import fbank
     from rehear.formats.files import write_lines
     from rehear.formats.timings import ctm_lines, write_textgrid
     from rehear.report.alignment import plot_alignment

@@ -13,13 +13,11 @@ def features(
     allow_pipes: AllowPipes = False,
 ) -> None:
     """Write 80-bin fbank features of a Kaldi data dir to OUT_DIR/feats.ark and feats.scp."""
+    from rehear.config.schema import FeatureConfig
+    from rehear.features import extract_features, write_features
     from rehear.formats.audio import group_by_recording
     from rehear.formats.datadir import load_data_dir
 
-    groups = group_by_recording(load_data_dir(data_dir))  # before the wait for torch
-
-    from rehear.config.schema import FeatureConfig
-    from rehear.features import extract_features, write_features
-
+    groups = group_by_recording(load_data_dir(data_dir))
     extracted = extract_features(groups, FeatureConfig(), nj or available_cores(), allow_pipes)
     write_features(out_dir, extracted, len(groups))

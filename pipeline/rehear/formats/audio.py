@@ -174,7 +174,7 @@ def _run(utterance: Utterance, allow_pipes: bool) -> io.BytesIO:
 
 
 def _to_mono(channels: np.ndarray, rate: int, name: str) -> np.ndarray:
-    samples = channels.mean(axis=1)
+    samples = channels.mean(axis=1) if channels.shape[1] > 1 else channels[:, 0]
     if not np.isfinite(samples).all():
         raise UserError(f"{name} has samples that are NaN or infinite")
     if rate == SAMPLE_RATE or not len(samples):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from rehear.acoustic.alignment import Alignment
 from rehear.acoustic.trellis import IMPOSSIBLE
-from rehear.features import FRAMES_PER_SECOND
+from rehear.fbank import FRAMES_PER_SECOND
 from rehear.formats.timings import Span
 
 _PATH_COLOUR = "#d7301f"

@@ -7,7 +7,7 @@ import numpy as np
 
 from rehear.acoustic.model import FRAME_RATE, load_acoustic_model
 from rehear.errors import UserError
-from rehear.features import FRAMES_PER_SECOND
+from rehear.fbank import FRAMES_PER_SECOND
 from rehear.formats.ark import open_archive
 from rehear.formats.tables import read_table
 from rehear.progress import progress
