@@ -55,8 +55,11 @@ def splice(hyps: Sequence[Hypothesis], totals: np.ndarray) -> Hypothesis | None:
         return None
     stretches, done = [], 0
     for change in (changes[column] for column in chosen):
-        stretches += [_Stretch(0, done, change.start), origins[change]]
-        done = change.stop
+        # The part on each side comes along, since its times have made room for the change.
+        source, start, stop = origins[change]
+        left, right = change.start > 0, change.stop < len(parts[0])
+        stretches += [_Stretch(0, done, change.start - left), _Stretch(source, start - left, stop + right)]
+        done = change.stop + right
     estimates = (scores[0] + worth[chosen].sum(axis=0))[1:].round(3).tolist()
     joined = _join(
         hyps, parts, [*stretches, _Stretch(0, done, len(parts[0]))], dict(zip(names, estimates, strict=True))
@@ -115,7 +118,7 @@ def _join(
             if start <= span.start < stop
         ]
         words += hyps[source].text.split()[start:stop]
-        times += hyps[source].times[start:stop]
+        times += hyps[source].times[start:stop] if all(each.times for each in hyps if each.text) else ()
     bounds = (
         np.maximum.accumulate(np.ravel(times)).reshape(-1, 2).tolist()
     )  # neighbours may overlap at a join
