@@ -162,9 +162,13 @@ def compare_systems(system: System, name: str, hotwords: bool) -> None:
         system.row("rescored, no list", name, read_table(folder / "rescore" / name / "text")),
         system.row("first pass", name, lists[name]),
     ]
-    for label, prepare in [("rescored, ignoring bias", forget_bias), ("rescored", lambda each: each)]:
+    plain = read_json(folder / "tuning/rescore/weights.json")
+    for label, prepare, given in [
+        ("rescored, ignoring bias", forget_bias, {}),
+        ("rescored", lambda each: each, plain),
+    ]:
         scored = {part: system.add_scores(part, list(map(prepare, lists[part]))) for part in lists}
-        final = tune_second_pass(scored[DEV], system.references[DEV], system.rescorer.names, {})
+        final = tune_second_pass(scored[DEV], system.references[DEV], system.rescorer.names, given)
         rows.append(system.row(label, name, [rank(each, final) for each in scored[name]]))
     print(f"second pass: {final}")
 

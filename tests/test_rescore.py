@@ -148,9 +148,9 @@ def test_a_listed_name_survives_in_another_recognisers_list(lms, lm):
     assert (best.text, best.spans[0].start) == ("Call Aoife.", 1)
 
 
-def test_lms_see_a_class_token_or_a_stand_in_and_never_the_name(lms):
-    def score(name, token):
-        span = BiasSpan(start=1, stop=1 + len(name.split()), score=-7, token=token, share=-3)
+def test_lms_see_a_class_token_or_a_stand_in_that_a_likely_name_may_beat(lms):
+    def score(name, token, kept=-7):
+        span = BiasSpan(start=1, stop=1 + len(name.split()), score=kept, token=token, share=-3)
         heard = Nbest(
             id="u", hyps=[Hypothesis(text=f"CALL {name}", scores={"am": 0, "bias": 2}, spans=[span])]
         )
@@ -159,7 +159,10 @@ def test_lms_see_a_class_token_or_a_stand_in_and_never_the_name(lms):
     rescorer = Rescorer.load(lms / "nlm")
     as_class = rescorer.add_scores(nbest(("CALL <contact>", 0))).hyps[0].scores["nlm"]
     assert score("ZED KIM", "<contact>") == score("RED", "<contact>") == pytest.approx(as_class - 3)
-    assert score("ZED KIM", "<song>") == score("RED", "<song>") != score("RED", "<contact>")
+    assert score("ZED KIM", "<song>") == score("QUX", "<song>") != score("RED", "<contact>")
+    as_words = rescorer.add_scores(nbest(("CALL RED", 0))).hyps[0].scores["nlm"]
+    assert score("RED", "<song>", -40) == pytest.approx(as_words + 2, abs=0.05)
+    assert score("RED", "<song>", 40) == score("QUX", "<song>", 40)
 
 
 def test_splicing_finds_the_best_of_all_combinations_of_changes_that_lie_apart(random):

@@ -1,6 +1,6 @@
 """The command that runs the second pass on any recogniser's lists."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -66,17 +66,19 @@ def rescore(
         bias_lists, speakers = load_bias(bias, settings, utt2spk, [each.id for each in open_nbest(nbest)])
         finder_for = lru_cache(8)(lambda owners: rescorer.span_finder(bias_lists.phrases(owners)))
 
-    def with_scores(each: Nbest) -> Nbest:
-        finder = finder_for(bias_lists.owners(each.id, speakers.get(each.id))) if bias else None
+    def with_scores(each: Nbest, biased: bool = bool(bias)) -> Nbest:
+        finder = finder_for(bias_lists.owners(each.id, speakers.get(each.id))) if biased else None
         return rescorer.add_scores(each.model_copy(update={"hyps": each.hyps[:depth]}), finder)
 
     if tune:
         references = read_transcripts(tune[1], settings)
         if not (dev := [each for each in open_nbest(tune[0]) if each.id in references]):
             raise UserError(f"{tune[0]}: no list has an id of {tune[1]} ({first_few(references)})")
-        scored = progress(threaded_map(with_scores, dev, jobs), "dev", len(dev))
-        dev = [each.with_texts(lambda text: normalise(text, settings)) for each in scored]
-        rescorer.weights = tune_second_pass(dev, references, rescorer.names, {SPLICE: float(splice)})
+        rescorer.weights = {SPLICE: float(splice)}
+        for biased in sorted({False, bool(bias)}):  # bias lists come second, and tune only their boost
+            scored = progress(threaded_map(partial(with_scores, biased=biased), dev, jobs), "dev", len(dev))
+            normal = [each.with_texts(lambda text: normalise(text, settings)) for each in scored]
+            rescorer.weights = tune_second_pass(normal, references, rescorer.names, rescorer.weights)
         write_json(out.with_name(f"{out.name}.weights.json"), rescorer.weights)
         log.info(describe_weights(rescorer.weights))
     stopwatch = Stopwatch()

@@ -67,9 +67,9 @@ def transcribe(
 
     from rehear.recognizer.batch import transcribe_all
     from rehear.recognizer.recognizer import Recognizer
-    from rehear.training.devices import prepare_device
+    from rehear.training.devices import prepare_for_emissions
 
-    prepare_device(device, threads=1)  # the threads are ours
+    prepare_for_emissions(device)
     recognizer = Recognizer(model, lm or (), device)
     lists = read_bias_lists(bias, recognizer.normalisation) if bias else BiasLists((), {})
     utterances = [

@@ -277,6 +277,8 @@ class FineTuneConfig(WordSchedule):
     """Peak Adagrad rate of the word embeddings."""
     readings: PositiveFloat = 2.0
     """Epochs and batches shrink so that the in-domain text is read at most this often."""
+    dropout: Fraction | None = None
+    """Dropout rate. Null keeps that of stage 6."""
     general_share: Fraction = 0.0
     """The share of sentences that still come from out-of-domain corpora."""
 

@@ -71,8 +71,13 @@ def fine_tune(
         log.info("no corpus is marked in_domain, so the model stays as it is")
         save_neural_lm(folder, model)
         return
+    if settings.dropout is not None:
+        model.dropout.rate = settings.dropout
     settings = _shrink(settings, available / (1 - settings.general_share))
-    _train(model, texts, Mix(texts.corpora, weights, settings.seed), settings, folder)
+    mix = Mix(texts.corpora, weights, settings.seed)
+    # NCE corrects only the words that it draws as noise, and the domain's own may be rare among those.
+    model.noise.lerp_(torch.from_numpy(mix.unigram(len(model.vocabulary))).to(model.noise), 0.5)
+    _train(model, texts, mix, settings, folder)
 
 
 def _shrink(settings: Settings, available: float) -> Settings:

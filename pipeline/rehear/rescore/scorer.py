@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from rehear.config.schema import Normalisation
-from rehear.formats.nbest import BiasSpan, Hypothesis
+from rehear.formats.nbest import BIAS, BiasSpan, Hypothesis
 from rehear.ngram.spelling import Spelling, unknown_correction
 from rehear.rescore.language_models import LanguageModel
 from rehear.text.vocabulary import END, UNKNOWN
@@ -23,13 +23,26 @@ class Scorer:
         )
 
     def score(self, hypotheses: Sequence[Hypothesis]) -> list[float]:
+        """The LM may expect a phrase's very words. With their boost, they can beat its stand-in."""
         if not hypotheses:
             return []
         tokens: list[int] = []
         extras = [self._encode(hypothesis, tokens) for hypothesis in hypotheses]
+        twice = [row for row, each in enumerate(hypotheses) if self._has_stand_ins(each)]
+        for each in (hypotheses[row] for row in twice):
+            extras.append(self._encode_words(each.text, tokens) + each.scores.get(BIAS, 0.0))
+            tokens.append(END)
         corpus = np.array(tokens, np.int32)
-        totals = np.diff(self.lm.scores(corpus).cumsum(dtype=float)[corpus == END], prepend=0)
-        return (totals + extras).round(3).tolist()
+        readings = np.diff(self.lm.scores(corpus).cumsum(dtype=float)[corpus == END], prepend=0) + extras
+        totals, as_words = np.split(readings, [len(hypotheses)])
+        totals[twice] = np.maximum(totals[twice], as_words)
+        return totals.round(3).tolist()
+
+    def _has_stand_ins(self, hypothesis: Hypothesis) -> bool:
+        return {self._class_of(span) for span in hypothesis.spans} == {UNKNOWN}
+
+    def _class_of(self, span: BiasSpan) -> int:
+        return (self.lm.vocabulary.encode(span.token) or [UNKNOWN])[0]
 
     def _encode(self, hypothesis: Hypothesis, tokens: list[int]) -> float:
         """Append what the LM is to see. Returns the log probability that this leaves unaccounted for."""
@@ -59,6 +72,5 @@ class Scorer:
 
     def _encode_span(self, span: BiasSpan, tokens: list[int]) -> float:
         """The LM sees the phrase's class. One that lacks it sees <unk>, and judges only its fit here."""
-        token = (self.lm.vocabulary.encode(span.token) or [UNKNOWN])[0]
-        tokens.append(token)
+        tokens.append(token := self._class_of(span))
         return span.share if token != UNKNOWN else span.score - float(self.lm.log_unigram[UNKNOWN])

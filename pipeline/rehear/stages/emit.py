@@ -15,7 +15,7 @@ from rehear.stages.job import Job
 from rehear.text.emissions import writing_emissions
 from rehear.threads import threaded_map
 from rehear.training.batching import batch_by_length
-from rehear.training.devices import prepare_device
+from rehear.training.devices import prepare_for_emissions
 
 _BATCH_FRAMES = 40 * FRAMES_PER_SECOND
 
@@ -46,6 +46,6 @@ def make_emissions(job: Job) -> None:
 
 def _emit(job: Job, batches: Sequence[list[str]]) -> Iterator[list[dict[str, np.ndarray]]]:
     # One batch per core is faster than all cores on one batch.
-    model = load_acoustic_model(job.inputs["am"]).to(prepare_device(job.machine.device, threads=1))
+    model = load_acoustic_model(job.inputs["am"]).to(prepare_for_emissions(job.machine.device))
     features = open_archive(job.inputs["feats"], "feats")
     return threaded_map(lambda batch: model.emit([features[key] for key in batch]), batches, job.machine.jobs)

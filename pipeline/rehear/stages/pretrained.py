@@ -12,16 +12,16 @@ from rehear.recognizer.long_audio import cut_into_pieces
 from rehear.stages.job import Job
 from rehear.text.emissions import SPELLING, writing_emissions
 from rehear.threads import threaded_map
-from rehear.training.devices import prepare_device
+from rehear.training.devices import prepare_for_emissions
 
 
 def fetch_model(job: Job, name: str) -> None:
     """A copy, so that the experiment works offline and whatever the hub does later."""
-    PretrainedCtc(name, prepare_device("cpu", threads=1)).save(job.folder)
+    PretrainedCtc(name, prepare_for_emissions("cpu")).save(job.folder)
 
 
 def make_emissions(job: Job) -> None:
-    model = PretrainedCtc(str(job.inputs["am"]), prepare_device("cpu", threads=1))
+    model = PretrainedCtc(str(job.inputs["am"]), prepare_for_emissions("cpu"))
     groups = group_by_recording(load_data_dir(job.inputs["audio"]))
     with writing_emissions(job.folder, SPELLING, model.units[SPELLING], model.frame_rate) as write:
         for results in progress(job.spread(_emit, groups), "emissions", len(groups)):
@@ -30,7 +30,7 @@ def make_emissions(job: Job) -> None:
 
 
 def _emit(job: Job, groups: Sequence[list[Utterance]]) -> Iterator[dict[str, np.ndarray]]:
-    model = PretrainedCtc(str(job.inputs["am"]), prepare_device(job.machine.device, threads=1))
+    model = PretrainedCtc(str(job.inputs["am"]), prepare_for_emissions(job.machine.device))
 
     def listen(windows: Iterator[np.ndarray]) -> np.ndarray:
         pieces = cut_into_pieces(map(model.listen, windows), model.frame_rate)

@@ -19,8 +19,10 @@ from rehear.report.clips import Clip, data_url, make_clip
 from rehear.report.differences import commonest_confusions, side_by_side
 from rehear.report.page import render_report
 from rehear.report.passes import PASSES
+from rehear.rescore.choice import rank
 from rehear.stages.job import Job, spread_evenly
 from rehear.text.emissions import SPELLING, greedy_hypothesis, load_emissions
+from rehear.tuning.weights import read_weights
 
 _MODELS = {
     "am": "Acoustic model",
@@ -100,15 +102,13 @@ def _clips(job: Job, name: str) -> list[Clip]:
         key: greedy_hypothesis(emissions.log_probs[key], emissions.units, emissions.frame_rate)
         for key in chosen
     }
-    if searched := inputs.get(f"redecode/{name}") or inputs.get(f"decode/{name}"):
-        final = read_table(inputs.get(f"rescore/{name}", searched) / "text")
-        lists = (nbest for nbest in read_nbest(searched / "nbest.jsonl") if nbest.id in chosen)
-        heard |= {
-            nbest.id: each
-            for nbest in lists
-            for each in nbest.hyps
-            if each.text == final[nbest.id] and each.times
-        }
+    if last := next(
+        filter(None, (inputs.get(f"{each}/{name}") for each in ("nlm_scores", "redecode", "decode"))), None
+    ):
+        lists = [nbest for nbest in read_nbest(last / "nbest.jsonl") if nbest.id in chosen]
+        if tuning := inputs.get("tuning/rescore"):
+            lists = [rank(nbest, read_weights(tuning / "weights.json")) for nbest in lists]
+        heard |= {nbest.id: nbest.hyps[0] for nbest in lists if nbest.best_text}
     try:
         return [
             make_clip(

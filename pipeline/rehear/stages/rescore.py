@@ -3,7 +3,7 @@
 from rehear.formats.files import write_json
 from rehear.formats.nbest import BIAS, Hypothesis, Nbest, read_nbest, write_nbest
 from rehear.progress import log, progress
-from rehear.rescore.choice import rank, tune_second_pass
+from rehear.rescore.choice import SPLICE, rank, tune_second_pass
 from rehear.rescore.language_models import Neural
 from rehear.rescore.latency import Stopwatch
 from rehear.rescore.other_head import add_spelling_scores
@@ -41,6 +41,9 @@ def add_scores(job: Job, depth: int, precision: str, blind: bool) -> None:
 
 
 def choose_weights(job: Job, names: list[str], given: Weights, depth: int, precision: str) -> None:
+    """As in the first pass, bias lists tune only their boost."""
+    if "plain" in job.inputs:
+        given = {SPLICE: 0.0} | read_weights(job.inputs["plain"] / "weights.json")
     references = job.transcripts("dev")
     sample = set(spread_evenly(list(references), _ENOUGH_LISTS))
     lists = [nbest for nbest in read_nbest(job.inputs["nbest"] / _LISTS) if nbest.id in sample]

@@ -26,7 +26,7 @@ def summarise(
         seconds[stages[artefact]] += seconds_spent(folder)
     results = {
         "version": 1,
-        "sets": {each: _score_set(job, each) for each in sets},
+        "sets": {each: _score_set(job, each, sets) for each in sets},
         "seconds": {stage: round(seconds[stage], 1) for stage in sorted(seconds)},
     }
     write_json(job.folder / "results.json", results)
@@ -34,12 +34,12 @@ def summarise(
     write_lines(job.folder / "RESULTS.md", summary_lines(name, command, results))
 
 
-def _score_set(job: Job, name: str) -> dict[str, dict]:
+def _score_set(job: Job, name: str, sets: Sequence[str]) -> dict[str, dict]:
     references, inputs = job.transcripts(f"data/{name}"), job.inputs
     passes = {
         each.key: read_table(inputs[f"{each.folder}/{name}"] / "text")
         for each in PASSES
-        if f"{each.folder}/{name}" in inputs
+        if all(f"{each.folder}/{other}" in inputs for other in sets)
     }
     if searched := inputs.get(f"redecode/{name}") or inputs.get(f"decode/{name}"):
         lists = (

@@ -1,6 +1,6 @@
 """The table of what each stage makes, from which settings and which other artefacts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -131,14 +131,15 @@ def _first_pass(experiment: Experiment) -> Iterator[Artefact]:
 
 
 def _search(experiment: Experiment, stage: int, folder: str, ngram: str) -> Iterator[Artefact]:
-    settings, dev = {"settings": experiment.config.decode}, experiment.recipe.dev
+    settings = {"settings": experiment.config.decode}
+    dev, sets = experiment.recipe.dev, experiment.recipe.scored_sets
 
     def inputs(name: str, biased: bool) -> dict[str, str]:
         graph = {"lexicon": "lang/lexicon", "ngram": ngram} | _dictionary(experiment)
         return graph | _speech(name) | ({"bias": f"bias/{name}"} if biased else {})
 
-    def decoding(folder: str, biased: bool) -> Iterator[Artefact]:
-        for name in experiment.recipe.scored_sets:
+    def decoding(folder: str, biased: bool, names: Iterable[str]) -> Iterator[Artefact]:
+        for name in names:
             weighted = inputs(name, biased) | {"weights": f"tuning/{folder}"}
             yield Artefact(stage, f"{folder}/{name}", "decode.decode_to_nbest", settings, weighted)
 
@@ -146,11 +147,11 @@ def _search(experiment: Experiment, stage: int, folder: str, ngram: str) -> Iter
     plain = f"{folder}_no_list" if biased else folder
     yield Artefact(stage, f"tuning/{plain}", "decode.tune_search", settings, inputs(dev, False))
     if biased:
-        if experiment.config.bias.compare and folder == "decode":
-            yield from decoding(plain, False)
+        is_compared = experiment.config.bias.compare and folder == "decode"
+        yield from decoding(plain, False, sets if is_compared else [dev] * bool(experiment.config.nlm))
         with_lists = inputs(dev, True) | {"plain": f"tuning/{plain}"}
         yield Artefact(stage, f"tuning/{folder}", "decode.tune_search", settings, with_lists)
-    yield from decoding(folder, biased)
+    yield from decoding(folder, biased, sets)
 
 
 def _neural_lms(experiment: Experiment) -> Iterator[Artefact]:
@@ -179,17 +180,26 @@ def _second_pass(experiment: Experiment) -> Iterator[Artefact]:
     config, recipe, lms = experiment.config, experiment.recipe, _final_lms(experiment)
     searched = "redecode" if config.redecode.samples else "decode"
     scoring = {"depth": config.rescore.nbest, "precision": config.rescore.precision}
-    for kind in ["", "_blind"][: 1 + bool(experiment.bias_files and config.bias.compare)]:
-        for name in recipe.scored_sets:
-            inputs = {**lms, "decode": f"{searched}/{name}"}
-            if experiment.has_phones:
-                inputs |= {"units": "lang/units", "emissions": f"emissions/{name}"}
-            yield Artefact(
-                9, f"nlm_scores{kind}/{name}", "rescore.add_scores", scoring | {"blind": bool(kind)}, inputs
-            )
+
+    def scores(kind: str, folder: str, name: str) -> Artefact:
+        inputs = {**lms, "decode": f"{folder}/{name}"}
+        if experiment.has_phones:
+            inputs |= {"units": "lang/units", "emissions": f"emissions/{name}"}
+        settings = scoring | {"blind": kind == "_blind"}
+        return Artefact(9, f"nlm_scores{kind}/{name}", "rescore.add_scores", settings, inputs)
+
+    def tuning(kind: str, more: Mapping[str, str]) -> Artefact:
         settings = scoring | {"names": list(lms), "given": config.rescore.weights}
-        inputs = {"dev": f"data/{recipe.dev}", "nbest": f"nlm_scores{kind}/{recipe.dev}"}
-        yield Artefact(9, f"tuning/rescore{kind}", "rescore.choose_weights", settings, inputs)
+        inputs = {"dev": f"data/{recipe.dev}", "nbest": f"nlm_scores{kind}/{recipe.dev}", **more}
+        return Artefact(9, f"tuning/rescore{kind}", "rescore.choose_weights", settings, inputs)
+
+    kinds: dict[str, dict[str, str]] = {"": {}}
+    if experiment.bias_files:
+        yield from (scores("_no_list", f"{searched}_no_list", recipe.dev), tuning("_no_list", {}))
+        kinds = {"": {"plain": "tuning/rescore_no_list"}} | ({"_blind": {}} if config.bias.compare else {})
+    for kind, more in kinds.items():
+        yield from (scores(kind, searched, name) for name in recipe.scored_sets)
+        yield tuning(kind, more)
         for name in recipe.scored_sets:
             inputs = {
                 "data": f"data/{name}",

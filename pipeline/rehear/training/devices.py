@@ -33,6 +33,13 @@ def prepare_device(name: str, threads: int) -> torch.device:
     return choose_device(name)
 
 
+def prepare_for_emissions(name: str) -> torch.device:
+    """The threads are ours. Lengths seldom repeat, and their kept kernels would split up the free memory."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "32")
+    return prepare_device(name, threads=1)
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether the hardware has it. Emulated, bf16 is slower than fp32."""
     if device.type == "cuda":
