@@ -55,7 +55,11 @@ def librispeech(data: Path) -> Task:
     corpora = {path.stem: read_lines(path) for path in sorted(data.glob("text/*.txt"))}
     dev, test = (list(read_table(data / name / "text").values()) for name in ("dev-clean-2", "test-clean"))
     return Task(
-        corpora, ("transcripts", "libritts"), dev, test, FineTuneConfig(epochs=1, readings=1, lr=2e-4)
+        corpora,
+        ("transcripts", "libritts"),
+        dev,
+        test,
+        FineTuneConfig(epochs=1, readings=1, lr=2e-4, noise_words=512),
     )
 
 
@@ -80,7 +84,9 @@ def slurp(data: Path) -> Task:
         ]
         for name, lines in {"slurp": read_lines(fetch("text/slurp/lm.txt")), "clinc": clinc}.items()
     }
-    fine_tuning = FineTuneConfig(epochs=2, readings=3.5, lr=2e-3, embedding_lr=0.04)
+    fine_tuning = FineTuneConfig(
+        epochs=2, readings=6, lr=4e-3, embedding_lr=0.1, dropout=0.3, noise_words=2048
+    )
     return Task(corpora | {"books": read_lines(data / "text/books.txt")}, ("slurp",), dev, test, fine_tuning)
 
 
@@ -93,11 +99,12 @@ def plans(task: Task, texts: Texts, cells: int) -> dict[str, Plan]:
     )
 
     def plan(weights: dict[str, float] | None, fine_tuned: bool = False) -> Plan:
-        sizes = {"cells": cells, "width": cells // 2, "noise_words": 512}
+        noise = task.fine_tuning.noise_words if weights == inside else 512  # no edge for the fine-tuned rows
+        sizes = {"cells": cells, "width": cells // 2, "noise_words": noise}
         mix = NeuralLmConfig(weights=weights, epochs=4, readings=20, **sizes)  # more readings only overfit
         return Plan(
             mix,
-            task.fine_tuning.model_copy(update={"noise_words": 512}),
+            task.fine_tuning,
             relevance,
             task.in_domain if fine_tuned else (),
         )
