@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from rehear.config.schema import LstmpShape, NeuralLmConfig
+from rehear.config.schema import FineTuneConfig, LstmpShape, NeuralLmConfig
 from rehear.errors import UserError
 from rehear.nlm.corpora import Corpus, Mix, cap_weights
 from rehear.nlm.evaluation import evaluate
 from rehear.nlm.lstmp import LstmpLayer, NeuralLm, load_neural_lm, save_neural_lm
 from rehear.nlm.task import NextWordTask, start_from_unigram
+from rehear.nlm.training import Texts, fine_tune
 from rehear.nlm.traits import Traits
 from rehear.rescore.language_models import Neural
 from rehear.text.vocabulary import build_vocabulary
@@ -68,6 +69,20 @@ def test_the_full_softmax_and_a_backward_model_learn_it_too(tmp_path, changes):
     )
     assert scores[:6].sum() == pytest.approx(-np.log(8), abs=0.5)
     assert scores[6:].sum() < scores[:6].sum() - 3
+
+
+def test_fine_tuning_stays_normalised_on_words_that_the_mix_seldom_had(tmp_path):
+    domain = [f"D{n} D{n + 8}" for n in range(8)]
+    vocabulary, tokens, _ = build_vocabulary({"general": ECHOES * 50, "domain": domain * 50})
+    texts = Texts(vocabulary, {name: Corpus(ids) for name, ids in tokens.items()}, domain)
+    torch.manual_seed(0)
+    model = NeuralLm(vocabulary, LstmpShape(cells=32, width=32), Traits(False, "nce"))
+    start_from_unigram(model, Mix(texts.corpora, {"general": 1}, 0))
+    steps = {"readings": 30, "batch_words": 200, "noise_words": 32, "lr": 2e-2, "embedding_lr": 0.1}
+    fine_tune(model, texts, ["domain"], FineTuneConfig(**steps), tmp_path)
+    perplexity, normalisers = evaluate(model, Corpus(vocabulary.encode_corpus(domain)))
+    assert perplexity == pytest.approx(8 ** (1 / 3), abs=0.1)
+    assert np.abs(normalisers).max() < 0.5
 
 
 def test_a_corpus_on_disk_is_read_block_by_block(monkeypatch):

@@ -191,6 +191,23 @@ def test_every_option_of_the_second_pass_together(project, tmp_path):
     assert read_table(tmp_path / "text") == read_table(folder / "rescore/test/text")
 
 
+def test_other_speakers_lists_change_nothing_for_one_who_has_none(project, tmp_path):
+    said = read_table(project.work / "data/dev/text")
+    records = [json.dumps({"id": key, "phrases": text.split()}) for key, text in list(said.items())[1:]]
+    project.run("--tag", "plain")
+    project.run("--bias", write(tmp_path / "lists.jsonl", "\n".join(records)), "--tag", "listed")
+    for part in ("tuning/decode", "tuning/rescore"):
+        plain, listed = (
+            json.loads((project.work / "exp" / tag / part / "weights.json").read_text())
+            for tag in ("plain", "listed")
+        )
+        assert plain.items() <= listed.items()
+    plain, listed = (
+        read_table(project.work / "exp" / tag / "rescore/dev/text") for tag in ("plain", "listed")
+    )
+    assert plain[next(iter(said))] == listed[next(iter(said))]
+
+
 def test_a_users_arpa_and_lexicon_lead_the_search(project, tmp_path):
     rehear(
         "ngram", write(tmp_path / "text", "call mr. well-known\n"), "--exact", "--out", tmp_path / "lm.arpa"

@@ -43,7 +43,7 @@ def untuned_weights(nbest: Nbest, added: Collection[str]) -> Weights:
 def tune_second_pass(
     lists: Sequence[Nbest], references: Mapping[str, str], added: Collection[str], given: Weights
 ) -> Weights:
-    """Weights for every score, which do no worse on these lists than the first pass did."""
+    """Weights for every score, which do no worse on these lists than the first pass's, with those `given`."""
     lists = [nbest for nbest in lists if nbest.hyps and nbest.id in references]
     example = max(lists, key=lambda nbest: len(nbest.hyps[0].scores), default=Nbest(id="", hyps=[]))
     start, fixed = untuned_weights(example, added) | given, set(given)

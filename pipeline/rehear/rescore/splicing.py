@@ -119,7 +119,6 @@ def _join(
         ]
         words += hyps[source].text.split()[start:stop]
         times += hyps[source].times[start:stop] if all(each.times for each in hyps if each.text) else ()
-    bounds = (
-        np.maximum.accumulate(np.ravel(times)).reshape(-1, 2).tolist()
-    )  # neighbours may overlap at a join
-    return Hypothesis(text=" ".join(words), scores=scores, times=bounds, spans=tuple(spans))
+    bounds = np.maximum.accumulate(np.ravel(times)).tolist()  # neighbours may overlap at a join
+    in_order = tuple(zip(bounds[::2], bounds[1::2], strict=True))
+    return Hypothesis(text=" ".join(words), scores=scores, times=in_order, spans=tuple(spans))

@@ -102,9 +102,8 @@ def _clips(job: Job, name: str) -> list[Clip]:
         key: greedy_hypothesis(emissions.log_probs[key], emissions.units, emissions.frame_rate)
         for key in chosen
     }
-    if last := next(
-        filter(None, (inputs.get(f"{each}/{name}") for each in ("nlm_scores", "redecode", "decode"))), None
-    ):
+    with_lists = (inputs.get(f"{each}/{name}") for each in ("nlm_scores", "redecode", "decode"))
+    if last := next(filter(None, with_lists), None):
         lists = [nbest for nbest in read_nbest(last / "nbest.jsonl") if nbest.id in chosen]
         if tuning := inputs.get("tuning/rescore"):
             lists = [rank(nbest, read_weights(tuning / "weights.json")) for nbest in lists]
