@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from rehear.formats.nbest import BiasSpan, Hypothesis
 
 _APART = 4  # changes with fewer words between them count as one
-_MOST_SOURCES = 200
+_MOST_SOURCES = 100  # for more, BLAS would start threads, which fight with ours
 _RIDGE = 1e-6  # changes that only occur together share their worth
 _LEAST_GAIN = 0.01
 
@@ -50,7 +50,7 @@ def splice(hyps: Sequence[Hypothesis], totals: np.ndarray) -> Hypothesis | None:
     for row, each in enumerate(found):
         made[row, [columns[change] for change in each]] = 1
     scores = np.column_stack([totals[: len(hyps)], [[each.scores[name] for name in names] for each in hyps]])
-    worth = made.T @ np.linalg.solve(made @ made.T + _RIDGE * np.eye(len(hyps)), scores - scores[0])
+    worth = _least_squares(made[1:], scores[1:] - scores[0])
     if not (chosen := _best_set(changes, worth[:, 0] - _LEAST_GAIN)):
         return None
     stretches, done = [], 0
@@ -89,6 +89,12 @@ def _changes(first: list[str], other: list[str], source: int) -> dict[_Change, _
         _Change(stop, start, tuple(other[begin:end])): _Stretch(source, begin, end)
         for start, stop, begin, end in places
     }
+
+
+def _least_squares(made: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """From [hypotheses, changes] and [hypotheses, scores] to [changes, scores]. `einsum` uses no BLAS."""
+    shared = np.einsum("hc,kc->hk", made, made) + _RIDGE * np.eye(len(made))
+    return np.einsum("hc,hs->cs", made, np.linalg.solve(shared, gains))
 
 
 def _best_set(changes: Sequence[_Change], gains: np.ndarray) -> list[int]:
