@@ -30,7 +30,7 @@ from rehear.nlm.corpora import Corpus
 from rehear.nlm.training import Texts
 from rehear.progress import log_to_stderr
 from rehear.report.summary import markdown_table
-from rehear.rescore.choice import tune_second_pass
+from rehear.rescore.choice import SPLICE, tune_second_pass
 from rehear.rescore.language_models import Neural
 from rehear.rescore.rescorer import Rescorer
 from rehear.text.corpora import normalise_sentences
@@ -127,7 +127,7 @@ def rescored_wer(lm: Neural, experiment: Path) -> float:
             [rescorer.add_scores(each.model_copy(update={"hyps": each.hyps[:10]})) for each in lists]
         )
         references.append(read_table(experiment / "data" / name / "text"))
-    rescorer.weights = tune_second_pass(scored[0], references[0], rescorer.names, {"splice": 0})
+    rescorer.weights = tune_second_pass(scored[0], references[0], rescorer.names, {SPLICE: 0})
     return score_pairs(
         *pair_up(references[1], {each.id: rescorer.rank(each).best_text for each in scored[1]})
     ).wer

@@ -51,9 +51,8 @@ def _cut_frames(samples: np.ndarray, window: np.ndarray, frames: np.ndarray) -> 
             offset += part[place]
         offset *= np.float32((1 - _PREEMPHASIS) / _LENGTH)
         for place in range(_LENGTH - 1):
-            frames[row, place + 1] = (part[place + 1] - _PREEMPHASIS * part[place] - offset) * window[
-                place + 1
-            ]
+            emphasised = part[place + 1] - _PREEMPHASIS * part[place] - offset
+            frames[row, place + 1] = emphasised * window[place + 1]
 
 
 @kernel

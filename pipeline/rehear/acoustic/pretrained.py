@@ -54,9 +54,8 @@ class PretrainedCtc:
         self._columns = [config.pad_token_id, *letters]
         self.units = {SPELLING: Units((BLANK_NAME, *letters.values()), WORD_START)}
         self.frame_rate = SAMPLE_RATE / config.inputs_to_logits_ratio
-        if getattr(config, "add_adapter", False) and hasattr(
-            config, "conv_stride"
-        ):  # that ratio leaves it out
+        # Where a model begins with convolutions, that ratio leaves its adapter out.
+        if getattr(config, "add_adapter", False) and hasattr(config, "conv_stride"):
             self.frame_rate /= config.adapter_stride**config.num_adapter_layers
 
     def save(self, folder: Path) -> None:
