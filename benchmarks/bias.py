@@ -209,7 +209,9 @@ def time_lists(system: System) -> None:
     print(f"100,000 phrases: {seconds(decoder.compile, huge):.1f} s")
     biases = {0: None, 1000: decoder.compile(lists[0]), 100_000: decoder.compile(huge)}
     times = {
-        size: sum(seconds(decoder.decode, each, search, settings.nbest, bias) for each in sample)
+        size: sum(
+            seconds(decoder.decode, each, search, settings.nbest, bias, settings.exact) for each in sample
+        )
         for size, bias in [*biases.items()] * 2
     }
     print(
