@@ -23,7 +23,9 @@ def flashlight_decoder(units: Units, lexicon: Lexicon, arpa: Path) -> Callable:
     for word, ways in lexicon.items():
         index = words.get_index(word)
         for way in ways:
-            trie.insert(list(map(units.names.index, way)), index, lm.score(lm.start(False), index)[1])
+            trie.insert(
+                list(map(units.names.index, units.of_word(way))), index, lm.score(lm.start(False), index)[1]
+            )
     trie.smear(fl.SmearingMode.MAX)
 
     def make(lm_weight: float, word_bonus: float, blank_penalty: float) -> Callable:

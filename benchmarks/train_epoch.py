@@ -111,7 +111,7 @@ def main() -> None:
     folders |= {"dev": "data/dev-clean-2", "dev_feats": "feats/dev-clean-2"}
     inputs = {role: arguments.experiment / folder for role, folder in folders.items()}
     settings, steps = load_config(find_config("base")).am, arguments.batches
-    task = build_task(Job(Path(), inputs, Machine(available_cores()), Normalisation()), settings, CPU)
+    task = build_task(Job("am", Path(), inputs, Machine(available_cores()), Normalisation()), settings, CPU)
     frames = sum(map(int, read_table(inputs["train_feats"] / "utt2num_frames").values()))
     to_epoch = frames / sum(example.frames for step in range(steps) for example in task.batch(step))
 

@@ -1,5 +1,5 @@
-# A pretrained acoustic model, with short.yaml's language models. Needs the `pretrained` extra.
-extends: short.yaml
+# A pretrained acoustic model, with large.yaml's language models. Needs the `pretrained` extra.
+extends: large.yaml
 model: facebook/wav2vec2-base-960h
 
 text: {vocabulary: 200_000}  # it spells well enough to gain from words seen only once

@@ -54,6 +54,15 @@ def test_padding_never_changes_the_output(random, convolution, window):
         np.testing.assert_allclose(model.emit([features])[0][SPELLING], together[SPELLING], atol=1e-4)
 
 
+def test_a_centred_model_hears_through_a_change_of_channel(random):
+    model, features = small_model(centre=True, pool_bins=3), random.normal(size=(70, 16)).astype(np.float32)
+    plain, filtered = model.emit([features, features + random.normal(size=16).astype(np.float32) * 3])
+    np.testing.assert_allclose(plain[SPELLING], filtered[SPELLING], atol=1e-4)
+    with_silence = np.concatenate([features, np.full_like(features, -15.9)])
+    shift = model.centre(with_silence)[:70] - model.centre(features)
+    assert np.abs(shift).max() < 2.5  # a plain mean would move by 8
+
+
 def test_attention_follows_transformer_xls_formula():
     attention = RelativeAttention(AcousticConfig(**SMALL | {"window": None}), shifted=False).eval()
     for bias in (attention.content_bias, attention.position_bias):

@@ -96,6 +96,16 @@ def test_a_phrase_may_be_given_its_sound_in_letters_or_phones(decoder):
     assert (best.text, len(best.times)) == ("CALL DOCTOR X", 3)
 
 
+@pytest.mark.parametrize("cut", [1, 2, 3, 4])
+def test_where_phones_mark_word_ends_a_given_sound_need_not(cut):
+    phones = Units(("<blank>", "K", "O", "L", "Z"), None).with_word_ends()
+    decoder = Decoder(phones, 10, language_model(["CALL O"]), {"CALL": [("K", "O", "L")], "O": [("O",)]})
+    said = [unit for word in ["KOL", "ZOZOL"[:cut], "ZOZOL"[cut:]] for unit in phones.of_word(word)]
+    log_probs = np.where(np.array(phones.names) == np.array(said)[:, None], 0, -40).astype(np.float32)
+    best = hear(decoder, log_probs, Phrase("DOC TOR", pronunciation="z o z o l"))
+    assert (best.text, best.times[2][0]) == ("CALL DOC TOR", pytest.approx(0.3 + cut / 10))
+
+
 def test_a_phrase_that_cannot_be_spelt_is_reported(decoder, caplog):
     assert hear(decoder, speech("CALL ZED"), "李", "ZED").text == "CALL ZED"
     assert "cannot express 1 bias phrase(s): 李" in caplog.text

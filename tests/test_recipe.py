@@ -168,6 +168,7 @@ def test_phones_decode_to_words_of_the_lexicon(project):
 def test_every_option_of_the_second_pass_together(project, tmp_path):
     names = write(tmp_path / "names.txt", "Anna Abbott\nZyx\n")
     settings = ["units.phones=true", "nlm.backward=true", "redecode.samples=3000", "bias.compare=true"]
+    settings += ["am.crf=true", "am.word_ends=true", "am.centre=true", "am.pool_bins=2"]
     project.run(*(f"--set={each}" for each in settings), "--bias", names, "--tag", "all")
     folder = project.work / "exp/all"
     passes = json.loads((folder / "results.json").read_text())["sets"]["test"]

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -10,7 +10,8 @@ from torchaudio.functional import forced_align
 
 from conftest import collapse, random_log_probs
 from rehear.acoustic.alignment import align
-from rehear.acoustic.loss import ctc_loss
+from rehear.acoustic.crf import unit_bigram
+from rehear.acoustic.loss import crf_loss, ctc_loss
 from rehear.acoustic.trellis import best_path, fewest_frames, log_likelihood, state_units
 from rehear.config.schema import UnitConfig
 from rehear.errors import UserError
@@ -77,6 +78,36 @@ def test_the_loss_has_torchs_gradient(random):
     torch.testing.assert_close(
         torch.autograd.grad(ours, logits), torch.autograd.grad(theirs, logits), atol=1e-3, rtol=0
     )
+
+
+@given(st.lists(st.integers(1, 2), max_size=3), st.integers(0, 2), st.integers(0, 999))
+@example([1, 1], 1, 0)
+def test_the_crf_loss_and_its_gradient_equal_brute_force(target, spare_frames, seed):
+    log_probs, target = case(target, spare_frames, seed)
+    bigram = unit_bigram([target, np.array([2, 1, 1, 2, 1])], 3)
+    assert bigram.sum(axis=1) == pytest.approx(1)
+    emitted = torch.tensor(log_probs, requires_grad=True)
+    paths = list(product(range(3), repeat=len(log_probs)))
+    heard = emitted[torch.arange(len(log_probs)), torch.tensor(paths)].sum(dim=1)
+    weighed = heard + torch.tensor(
+        [sum(np.log(bigram[pair]) for pair in pairwise((0, *collapse(path)))) for path in paths]
+    )
+    right = torch.tensor([collapse(path) == tuple(target) for path in paths])
+    expected = weighed.logsumexp(0) - weighed[right].logsumexp(0) - 0.1 * heard[right].logsumexp(0)
+    ours = crf_loss(emitted[None], [len(log_probs)], [target], bigram)
+    assert ours.item() == pytest.approx(expected.item(), abs=1e-4)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, emitted) for each in (ours, expected)), atol=1e-4, rtol=0
+    )
+
+
+def test_the_crf_loss_is_sound_on_long_and_sharp_emissions(random):
+    emitted = torch.tensor(random_log_probs(random, 900, 30, sharpness=8), requires_grad=True)
+    target = random.integers(1, 30, 300).astype(np.int32)
+    loss = crf_loss(emitted[None], [900], [target], unit_bigram([target], 30))
+    assert 0 < loss.item() < np.inf
+    # Both sums' posteriors add up to one at each frame, which leaves the plain loss's share.
+    assert torch.autograd.grad(loss, emitted)[0].sum(dim=1).numpy() == pytest.approx(-0.1, abs=0.03)
 
 
 def test_words_get_the_times_of_their_units():

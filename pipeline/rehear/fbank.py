@@ -3,12 +3,12 @@
 torchaudio gives the same numbers, but takes longer than Kaldi itself.
 """
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from rehear.formats.audio import SAMPLE_RATE
-from rehear.kernels import kernel
+from rehear.kernels import kernel, summing_kernel
 
 FRAMES_PER_SECOND = 100
 _SHIFT, _LENGTH, _FFT = SAMPLE_RATE // FRAMES_PER_SECOND, 400, 512
@@ -42,7 +42,7 @@ def _mel_filters(bins: int) -> tuple[np.ndarray, np.ndarray]:
     return filters, np.column_stack([starts, starts + np.count_nonzero(filters, axis=1)]).astype(np.uint32)
 
 
-@partial(kernel, fastmath={"reassoc"})  # so that the sum vectorises
+@summing_kernel
 def _cut_frames(samples: np.ndarray, window: np.ndarray, frames: np.ndarray) -> None:
     """Less their mean, pre-emphasised and windowed. The first sample stays 0, as the window does."""
     for row in range(len(frames)):

@@ -36,3 +36,8 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def fast_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """For arithmetic on finite floats that should be vectorised."""
     return kernel(function, error_model="numpy", fastmath={"contract", "nnan", "ninf", "nsz"})
+
+
+def summing_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For sums that should be vectorised, which changes the order of their terms."""
+    return kernel(function, error_model="numpy", fastmath={"contract", "reassoc"})

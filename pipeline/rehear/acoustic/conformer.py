@@ -165,7 +165,8 @@ class ConformerLayer(nn.Module):
 class Conformer(nn.Module):
     def __init__(self, bins: int, shape: ConformerShape) -> None:
         super().__init__()
-        first = SubsamplingBlock(bins, 1, shape.channels[0], shape.dropout)
+        self.pool = nn.AvgPool1d(shape.pool_bins, ceil_mode=True) if shape.pool_bins > 1 else nn.Identity()
+        first = SubsamplingBlock(-(-bins // shape.pool_bins), 1, shape.channels[0], shape.dropout)
         second = SubsamplingBlock(first.bins, *shape.channels, shape.dropout)
         self.front = nn.ModuleList([first, second])
         self.project = nn.Linear(second.bins * shape.channels[1], shape.width)
@@ -173,7 +174,7 @@ class Conformer(nn.Module):
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """From [B, 4 T, bins] to [B, T, D], with the new lengths."""
-        x = features[..., None]
+        x = self.pool(features)[..., None]
         for block in self.front:
             x, lengths = block(x, lengths)
         x = self.project(x.flatten(2))

@@ -21,6 +21,7 @@ FRAME_RATE = FRAMES_PER_SECOND / SUBSAMPLING
 MODEL_FILE = "model.safetensors"
 _PADDING_STEP = 64  # few distinct batch shapes mean few kernels to build
 _SHORTEST_SPEECH = 11  # frames
+_LOUDNESS = 0.3  # in a mean of energies to this power, silence counts for little
 
 
 class AcousticModel(nn.Module):
@@ -36,8 +37,15 @@ class AcousticModel(nn.Module):
         self.encoder = Conformer(bins, shape)
         self.heads = nn.ModuleDict({head: nn.Linear(shape.width, len(units[head].names)) for head in units})
 
+    def centre(self, features: np.ndarray) -> np.ndarray:
+        """If the shape asks for it, take out an utterance's own level and channel."""
+        if not self.shape.centre:
+            return features
+        own = np.log(np.exp(_LOUDNESS * features).mean(axis=0)) / _LOUDNESS
+        return features + (self.mean.cpu().numpy() - own)
+
     def forward(self, utterances: Sequence[np.ndarray]) -> Tensor:
-        """From features, each [frames, bins], to the encoder's output [B, T, D]."""
+        """From centred features, each [frames, bins], to the encoder's output [B, T, D]."""
         lengths = [len(features) for features in utterances]
         batch = np.zeros((len(lengths), max(lengths) + -max(lengths) % _PADDING_STEP, self.bins), np.float32)
         for row, features in zip(batch, utterances, strict=True):
@@ -52,7 +60,9 @@ class AcousticModel(nn.Module):
     def emit(self, utterances: Sequence[np.ndarray]) -> list[dict[str, np.ndarray]]:
         """Each utterance's log probabilities, by head."""
         spoken = [features for features in utterances if _may_be_speech(features)]
-        encoded = self(spoken) if spoken else self.mean.new_empty(0, 0, self.shape.width)
+        encoded = (
+            self(list(map(self.centre, spoken))) if spoken else self.mean.new_empty(0, 0, self.shape.width)
+        )
         rows = {head: iter(self.log_probs(encoded, head).cpu().numpy()) for head in self.units}
         return [
             {head: next(rows[head])[: output_frames(len(features))] for head in rows}

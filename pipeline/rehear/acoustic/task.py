@@ -1,9 +1,9 @@
 """CTC training of the acoustic model, with inter-CTC."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -12,7 +12,8 @@ from torch.optim import Optimizer
 
 from rehear.acoustic.augment import augment
 from rehear.acoustic.conformer import SUBSAMPLING
-from rehear.acoustic.loss import ctc_loss
+from rehear.acoustic.crf import unit_bigram
+from rehear.acoustic.loss import crf_loss, ctc_loss
 from rehear.acoustic.model import AcousticModel, output_frames
 from rehear.acoustic.trellis import fewest_frames
 from rehear.config.schema import AcousticConfig
@@ -20,7 +21,7 @@ from rehear.errors import UserError, first_few
 from rehear.fbank import FRAMES_PER_SECOND
 from rehear.metrics.error_rates import character_error_rate
 from rehear.progress import log
-from rehear.text.emissions import PHONES, SPELLING, greedy_transcript
+from rehear.text.emissions import SPELLING, greedy_transcript, searched_head
 from rehear.training.batching import batch_by_length
 from rehear.training.devices import mixed_precision
 from rehear.training.muon import Muon
@@ -60,8 +61,15 @@ class CtcTask:
         self._cuts = np.cumsum([len(batch) for batch in batches[:-1]], dtype=np.int64)
         self.steps_per_epoch = len(batches)
         self._epoch: tuple[int, list[np.ndarray]] = (-1, [])
-        phone_weight = settings.phone_weight if PHONES in model.units else 0
-        self._head_weights = {SPELLING: 1 - phone_weight, PHONES: phone_weight}
+        searched = searched_head(model.units)
+        self._head_weights = {SPELLING: 1 - settings.phone_weight}
+        self._head_weights[searched] = 1 if searched == SPELLING else settings.phone_weight
+        self._losses: dict[str, Callable[..., Tensor]] = dict.fromkeys(model.units, ctc_loss)
+        if settings.crf:
+            targets = (example.targets[searched] for example in self._examples)
+            self._losses[searched] = partial(
+                crf_loss, bigram=unit_bigram(targets, len(model.units[searched].names))
+            )
 
     def optimisers(self) -> list[Optimizer]:
         settings = self._settings
@@ -87,7 +95,9 @@ class CtcTask:
         def through_heads(encoded: Tensor) -> Tensor:
             losses = [
                 self._head_weights[head]
-                * ctc_loss(self.model.log_probs(encoded, head), lengths, [e.targets[head] for e in batch])
+                * self._losses[head](
+                    self.model.log_probs(encoded, head), lengths, [e.targets[head] for e in batch]
+                )
                 for head in self.model.units
             ]
             return counts * torch.stack(losses).sum() / len(whole)
@@ -128,13 +138,13 @@ class CtcTask:
     def _load(self, batch: Sequence[Example], random: np.random.Generator) -> Iterator[np.ndarray]:
         settings = self._settings.augment
         if settings is None:
-            yield from (self._features[example.id] for example in batch)
+            yield from (self.model.centre(self._features[example.id]) for example in batch)
             return
         mean = self.model.mean.cpu().numpy()
         stretch = 1 + random.uniform(-settings.tempo, settings.tempo)  # one for the batch: no more padding
         for example in batch:
             frames = max(round(example.frames * stretch), example.fewest_frames)
-            yield augment(self._features[example.id], frames, mean, settings, random)
+            yield augment(self.model.centre(self._features[example.id]), frames, mean, settings, random)
 
 
 def _drop_infeasible(examples: Sequence[Example]) -> list[Example]:

@@ -115,8 +115,9 @@ def add_occupancy(log_probs: np.ndarray, target: np.ndarray, occupancy: np.ndarr
     for frame in range(frames):
         ahead, behind = forward[frame], backward[frames - 1 - frame]
         emitted, posterior = log_probs[frame], occupancy[frame]
+        least = emitted.min() - 12
         for state in range(states):
-            joint = ahead[state] + behind[np.uint32(states - 1 - state)] - total
-            if joint > -20:  # true of a few states around the likely paths
+            joint = ahead[state] + behind[np.uint32(states - 1 - state)] - total  # has the emission twice
+            if joint > least:  # true of a few states around the likely paths
                 posterior[units[state]] += np.exp(joint - emitted[units[state]])
     return float(total)

@@ -129,6 +129,10 @@ class Schedule(Section):
 
 
 class ConformerShape(Section):
+    centre: bool = False
+    """Take each utterance's own mean spectrum out of its features."""
+    pool_bins: Annotated[int, Field(ge=1, le=8)] = 1
+    """Average this many neighbouring mel bins into one."""
     channels: tuple[PositiveInt, PositiveInt] = (16, 32)
     """Channels of the two stride-2 convolutions in front."""
     width: PositiveInt = 128
@@ -188,7 +192,11 @@ class AcousticConfig(Schedule, ConformerShape):
     interctc_weight: Fraction = 0.3
     """α in (1 − α) · final loss + α · the sum of those layers' losses."""
     phone_weight: Fraction = 0.7
-    """The phone head's share of the loss, if there is one."""
+    """The share of the loss for the head that the search reads, where that is a second one."""
+    crf: bool = False
+    """Train the head that the search reads with CTC-CRF. Without phones, this adds a head."""
+    word_ends: bool = False
+    """A phone at the end of a word is a unit of its own."""
     augment: Augmentation | None = Augmentation()
     """Fresh changes to the features in every epoch. Null is none."""
     dev_utterances: PositiveInt = 200

@@ -6,6 +6,7 @@ each, which is quick to join and sort.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from rehear.text.units import BLANK, Units
 from rehear.text.vocabulary import SPECIAL_WORDS, UNKNOWN
 
 DELIMITER = 0
+_SHIFTS, _MOST_WAYS = (0, -1, 1, -2, 2), 125  # enough for each shift of the cuts between four words
 
 
 class UnitSymbols(NamedTuple):
@@ -25,7 +27,7 @@ class UnitSymbols(NamedTuple):
 
 class Alphabet:
     def __init__(self, units: Units) -> None:
-        self.spells = units.delimiter is not None
+        self.spells, self._units = units.delimiter is not None, units
         runs = [
             () if unit == BLANK or name == SPECIAL_WORDS[UNKNOWN] else tuple(name) if self.spells else (name,)
             for unit, name in enumerate(units.names)
@@ -39,20 +41,28 @@ class Alphabet:
         )
 
     def path(self, names: Sequence[str]) -> str:
-        """Empty if the units cannot express them all."""
+        """Of one word's phones or letters. Empty if the units cannot express them all."""
         try:
-            return "".join([self._codes[name] for name in names])
+            return "".join([self._codes[name] for name in self._units.of_word(names)])
         except KeyError:
             return ""
 
-    def sound_out(self, pronunciation: str) -> str:
-        """The path of phones, or of words that sound like what is meant, as a user types either."""
-        if not self.spells:
-            return self.path(without_stress(pronunciation)) or self.path(
-                without_stress(pronunciation.upper())
-            )
-        paths = list(map(self.spell, pronunciation.split()))
-        return "".join(paths) if all(paths) else ""
+    def sound_out(self, pronunciation: str, words: Sequence[str]) -> list[tuple[str, ...]]:
+        """Ways to say `words`, given as phones or as words that sound alike, as a user types either."""
+        if self.spells:
+            paths = list(map(self.spell, pronunciation.split()))
+            return [("".join(paths),)] if all(paths) else []
+        phones = without_stress(pronunciation)
+        phones = phones if self.path(phones) else without_stress(pronunciation.upper())
+        if not self._units.marks_word_ends or len(phones) < len(words):
+            return [(self.path(phones),)]
+        # Nothing says where each word ends, so the places near its share of the letters are tried.
+        *ends, letters = accumulate(map(len, words))
+        near = [[max(round(end * len(phones) / letters) + shift, 0) for shift in _SHIFTS] for end in ends]
+        return [
+            tuple(self.path(phones[start:stop]) for start, stop in pairwise([0, *cuts, len(phones)]))
+            for cuts in islice(product(*near), _MOST_WAYS)
+        ]
 
     def spell(self, word: str) -> str:
         """The word's path, in the letter case that the units have."""

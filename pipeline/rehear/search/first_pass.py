@@ -79,7 +79,7 @@ def tune_first_pass(
         if not any(UNKNOWN_WORDS in each.scores for nbest in lists for each in nbest.hyps):
             weights.pop(UNKNOWN_WORDS, None)  # the vocabulary is closed
         for nbest in lists:
-            seen[nbest.id] |= {(each.text, each.spans): each for each in nbest.hyps[:_DEPTH]}
+            seen[nbest.id] |= {(each.text, each.spans): each for each in nbest.hyps}
         tried.append((sum(word_errors(references[each.id], each.best_text) for each in lists), weights))
         log.debug(f"{tried[-1][0]} errors with {weights}")
     return min(reversed(tried), key=itemgetter(0))[1]

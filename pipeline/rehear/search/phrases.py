@@ -54,7 +54,7 @@ def compile_phrases(
 def _ways_to_say(
     phrases: Sequence[Phrase], alphabet: Alphabet, pronounce: Pronounce
 ) -> list[list[tuple[str, ...]]]:
-    """Each way is a path for each word. A phrase with a pronunciation of its own has one path in all."""
+    """Each way is a path for each word. A phrase with a pronunciation of its own may have one path in all."""
     words = dict.fromkeys(word for phrase in phrases for word in phrase.text.split())
     if alphabet.spells:
         paths = {word: [alphabet.spell(word)] for word in words}
@@ -63,10 +63,12 @@ def _ways_to_say(
     ways = []
     for phrase in phrases:
         if phrase.pronunciation:
-            choices = [[alphabet.sound_out(phrase.pronunciation)]]
+            found = alphabet.sound_out(phrase.pronunciation, phrase.text.split())
         else:
-            choices = [paths.get(word, []) for word in phrase.text.split()]
-        ways.append(list(filter(all, islice(product(*choices), _MOST_VARIANTS))))
+            found = list(
+                islice(product(*(paths.get(word, []) for word in phrase.text.split())), _MOST_VARIANTS)
+            )
+        ways.append(list(filter(all, found)))
     return ways
 
 

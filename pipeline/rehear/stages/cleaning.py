@@ -20,7 +20,7 @@ def unused_folders(workdir: Path) -> Iterator[Path]:
     linked = {each for target in targets for each in (target, target.parent)}
     for folder in (each for each in folders if each.resolve() not in linked):
         try:
-            with store.lock_of(folder.with_name(folder.name.rpartition("-")[0])).acquire(blocking=False):
+            with store.lock_of(store.stem_of(folder)).acquire(blocking=False):
                 if store.is_done(folder) and store.is_edited(folder):
                     log.info(f"{folder}: kept, since it has been edited")
                 elif not store.is_done(folder) and (folder / CHECKPOINT).exists():

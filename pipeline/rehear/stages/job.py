@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Job:
+    name: str  # of the artefact
     folder: Path  # to fill
     inputs: Mapping[str, Path]  # finished folders, under the roles that the artefact table gives them
     machine: Machine
@@ -39,7 +40,7 @@ class Job:
         count = min(cluster.settings.shards, len(items))
         bounds = pairwise(shard * len(items) // count for shard in range(count + 1))
         shards = [partial(work, inside, items[start:stop]) for start, stop in bounds]
-        return run_array(shards, self.folder.name.rsplit("-", 2)[0], cluster)
+        return run_array(shards, self.name, cluster)
 
     def speakers(self, role: str) -> dict[str, str]:
         return {utterance.id: utterance.speaker for utterance in load_data_dir(self.inputs[role])}

@@ -33,8 +33,7 @@ def make(experiment: Experiment, artefact: Artefact, inputs: Mapping[str, Path])
     resources = getattr(cluster.settings, artefact.resources)
     work = partial(_make_here, experiment, artefact, inputs, machine.inside_job(resources))
     _announce(artefact, cluster.logs)
-    name = artefact.name.replace("/", "-")
-    folder = run_job(partial(lead_or_follow, work, machine.device), name, resources, cluster)
+    folder = run_job(partial(lead_or_follow, work, machine.device), artefact.name, resources, cluster)
     assert folder, "the first process leads"
     return folder
 
@@ -48,7 +47,7 @@ def _make_here(
             return made_meanwhile
         with store.making(stem, artefact, inputs) as folder:
             _announce(artefact, folder / store.LOG)
-            job = Job(folder, inputs, machine, experiment.normalisation)
+            job = Job(artefact.name, folder, inputs, machine, experiment.normalisation)
             invite_followers(artefact, job)
             artefact.make(job)
     return folder

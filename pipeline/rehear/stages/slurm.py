@@ -74,7 +74,7 @@ def _submitted(
     works: Sequence[Callable[[], Any]], name: str, resources: Resources, cluster: Cluster
 ) -> Iterator[list[submitit.Job]]:
     """An error or Ctrl-C cancels the jobs."""
-    nodes, processes = 1, 1
+    name, nodes, processes = name.replace("/", "-"), 1, 1
     if isinstance(resources, TrainingResources):
         nodes, processes = resources.nodes, resources.processes or resources.gpus or 1
     cluster.logs.mkdir(parents=True, exist_ok=True)

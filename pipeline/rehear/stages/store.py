@@ -150,6 +150,10 @@ def all_folders(workdir: Path) -> list[Path]:
     return sorted(path for path in found if _FOLDER_NAME.fullmatch(path.name) and not path.is_symlink())
 
 
+def stem_of(folder: Path) -> Path:
+    return folder.with_name(folder.name.rpartition("-")[0])
+
+
 def lock_of(stem: Path) -> FileLock:
     return FileLock(stem.with_name(f".{stem.name}.lock"))
 

@@ -1,6 +1,6 @@
 """Stage 4: the acoustic model."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from rehear.g2p.pronouncer import Pronouncer
 from rehear.report.curves import plot_history
 from rehear.stages.job import Job, spread_evenly
 from rehear.stages.units import load_phones
-from rehear.text.emissions import PHONES, SPELLING
+from rehear.text.emissions import PHONES, PIECES, SPELLING
 from rehear.text.units import Units, load_pieces
 from rehear.training.devices import prepare_device
 from rehear.training.loop import train
@@ -33,7 +33,7 @@ def train_acoustic_model(job: Job, settings: AcousticConfig) -> None:
 
 def build_task(job: Job, settings: AcousticConfig, device: torch.device) -> CtcTask:
     inputs, transcripts = job.inputs, job.transcripts("train")
-    units, targets = _encode(transcripts, inputs)
+    units, targets = _encode(transcripts, inputs, settings)
     originals = read_table(inputs["train_feats"] / "utt2uniq")
     _check_features(transcripts, set(originals.values()), inputs["train"])
     frames = read_table(inputs["train_feats"] / "utt2num_frames")
@@ -57,22 +57,29 @@ def build_task(job: Job, settings: AcousticConfig, device: torch.device) -> CtcT
 
 
 def _encode(
-    transcripts: Mapping[str, str], inputs: Mapping[str, Path]
+    transcripts: Mapping[str, str], inputs: Mapping[str, Path], settings: AcousticConfig
 ) -> tuple[dict[str, Units], dict[str, dict[str, np.ndarray]]]:
     """The units of each head, and each utterance's target for each head."""
     pieces = load_pieces(inputs["units"])
-    units = {SPELLING: pieces.units}
-    targets = {key: {SPELLING: np.array(pieces.encode(text), np.int32)} for key, text in transcripts.items()}
+    units, encoders = (
+        {SPELLING: pieces.units},
+        dict[str, Callable[[str], list[int]]]({SPELLING: pieces.encode}),
+    )
     if "dictionary" in inputs:
-        units[PHONES] = load_phones(inputs["dictionary"])
-        number = {phone: index for index, phone in enumerate(units[PHONES].names)}
-        lexicon = Pronouncer(inputs["dictionary"])(
-            {word for text in transcripts.values() for word in text.split()}
-        )
-        for key, text in transcripts.items():
-            phones = [number[phone] for word in text.split() if word in lexicon for phone in lexicon[word][0]]
-            targets[key][PHONES] = np.array(phones, np.int32)
-    return units, targets
+        phones = load_phones(inputs["dictionary"])
+        units[PHONES] = phones = phones.with_word_ends() if settings.word_ends else phones
+        words = {word for text in transcripts.values() for word in text.split()}
+        said = {
+            word: list(map(phones.names.index, phones.of_word(variants[0])))
+            for word, variants in Pronouncer(inputs["dictionary"])(words).items()
+        }
+        encoders[PHONES] = lambda text: [unit for word in text.split() for unit in said.get(word, ())]
+    elif settings.crf:
+        units[PIECES], encoders[PIECES] = pieces.units, pieces.encode
+    return units, {
+        key: {head: np.array(encode(text), np.int32) for head, encode in encoders.items()}
+        for key, text in transcripts.items()
+    }
 
 
 def _check_features(transcripts: Collection[str], with_features: Collection[str], data_dir: Path) -> None:

@@ -12,7 +12,8 @@ from rehear.formats.files import read_json, write_json
 from rehear.formats.nbest import AM, Hypothesis
 from rehear.text.units import BLANK, Units
 
-SPELLING, PHONES = "spelling", "phones"  # the heads that a model may have
+# The heads that a model may have. PIECES has the units of SPELLING, but is trained for the search.
+SPELLING, PHONES, PIECES = "spelling", "phones", "pieces"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def load_emissions(folder: Path, head: str) -> Emissions:
 
 
 def searched_head(heads: Collection[str]) -> str:
-    return PHONES if PHONES in heads else SPELLING
+    return next(head for head in (PHONES, PIECES, SPELLING) if head in heads)
 
 
 def load_searched_emissions(folder: Path) -> Emissions:

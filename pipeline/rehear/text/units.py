@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import sentencepiece
@@ -13,6 +14,7 @@ from rehear.errors import UserError
 BLANK = 0
 BLANK_NAME = "<blank>"
 WORD_START = "▁"
+WORD_END = "|"  # follows the name of a phone that ends a word, where those are units of their own
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,17 @@ class Units:
     def spell(self, ids: Sequence[int]) -> str:
         text = "".join(self.names[unit] for unit in ids)
         return " ".join(text.replace(self.delimiter or " ", " ").split())
+
+    @cached_property
+    def marks_word_ends(self) -> bool:
+        return self.delimiter is None and self.names[1] + WORD_END in self.names
+
+    def of_word(self, phones: Sequence[str]) -> Sequence[str]:
+        """The names of the units with which a pronunciation is said."""
+        return (*phones[:-1], phones[-1] + WORD_END) if phones and self.marks_word_ends else phones
+
+    def with_word_ends(self) -> "Units":
+        return Units((*self.names, *(name + WORD_END for name in self.names[1:])), self.delimiter)
 
 
 class Pieces:
