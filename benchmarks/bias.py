@@ -34,7 +34,7 @@ from rehear.rescore.language_models import Neural
 from rehear.rescore.other_head import add_spelling_scores
 from rehear.rescore.rescorer import Rescorer
 from rehear.search.decoder import search_with
-from rehear.search.first_pass import compiling, decode_all, for_tuning, tune_first_pass
+from rehear.search.first_pass import decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
 from rehear.stages.job import spread_evenly
 from rehear.stages.rescore import forget_bias
@@ -148,7 +148,7 @@ def hotword_rows(system: System, name: str) -> list[list[str]]:
 def compare_systems(system: System, name: str, hotwords: bool) -> None:
     folder, bias_of = (
         system.folder,
-        {part: compiling(system.decoder, system.lists[part], {}) for part in (DEV, TEST)},
+        {part: system.lists[part].each(system.decoder.compile, {}) for part in (DEV, TEST)},
     )
     weights = tune_first_pass(
         lambda tried: system.decode(DEV, tried, bias_of[DEV], tuning=True),

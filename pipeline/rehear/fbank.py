@@ -14,6 +14,7 @@ FRAMES_PER_SECOND = 100
 _SHIFT, _LENGTH, _FFT = SAMPLE_RATE // FRAMES_PER_SECOND, 400, 512
 _PREEMPHASIS = np.float32(0.97)
 _LOWEST_HZ = 20
+_FLOOR = np.finfo(np.float32).eps
 _BLOCK = 64  # frames, which stay in the CPU's cache
 # Povey's window. It also brings samples to Kaldi's int16 range, and undoes the FFT's scaling.
 _WINDOW = (np.hanning(_LENGTH) ** 0.85 * 32768 * _FFT).astype(np.float32)
@@ -29,7 +30,7 @@ def fbank(samples: np.ndarray, bins: int) -> np.ndarray:
         _cut_frames(samples[first * _SHIFT :], _WINDOW, frames[: len(block)])
         spectra = np.fft.rfft(frames[: len(block)], norm="forward")  # unscaled, numpy would work in float64
         _apply_filters(spectra.view(np.float32), *_mel_filters(bins), block)
-    return np.log(np.maximum(energies, np.finfo(np.float32).eps, out=energies), out=energies)
+    return np.log(energies, out=energies)
 
 
 @cache
@@ -66,4 +67,4 @@ def _apply_filters(spectra: np.ndarray, filters: np.ndarray, bands: np.ndarray, 
             energy = np.float32(0)
             for place in range(bands[band, 0], bands[band, 1]):
                 energy += filters[band, place] * power[place]
-            energies[row, band] = energy
+            energies[row, band] = max(energy, _FLOOR)

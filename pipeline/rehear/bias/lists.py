@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
@@ -22,6 +23,8 @@ from rehear.text.tags import class_token
 CONTACT = "contact"
 EVERYONE = "*"  # as an id
 _LONGEST_PHRASE, _MOST_PHRASES = 500, 1_000_000
+
+Prepared = TypeVar("Prepared")
 
 
 class Phrase(NamedTuple):
@@ -59,6 +62,13 @@ class BiasLists:
 
     def phrases(self, owners: Iterable[str]) -> list[Phrase]:
         return list(dict.fromkeys([*self.for_all, *(each for key in owners for each in self.by_id[key])]))
+
+    def each(
+        self, prepare: Callable[[list[Phrase]], Prepared], speakers: Mapping[str, str]
+    ) -> Callable[[str], Prepared]:
+        """From an utterance's id to its prepared phrases. Neighbours that share a list share the work."""
+        for_owners = lru_cache(8)(lambda owners: prepare(self.phrases(owners)))
+        return lambda key: for_owners(self.owners(key, speakers.get(key)))
 
     def guess_speaker(self, utterance: str) -> str:
         """By Kaldi's convention, an utterance's id begins with its speaker's."""

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from rehear.bias.lists import BiasLists
 from rehear.bias.matching import Matcher
@@ -22,8 +21,7 @@ class BiasScore:
 
 def list_matchers(lists: BiasLists, ids: Iterable[str], speakers: Mapping[str, str]) -> list[Matcher]:
     """One for each utterance."""
-    matcher_for = cache(lambda owners: Matcher(phrase.text for phrase in lists.phrases(owners)))
-    return [matcher_for(lists.owners(key, speakers.get(key))) for key in ids]
+    return list(map(lists.each(lambda phrases: Matcher(each.text for each in phrases), speakers), ids))
 
 
 def score_bias(

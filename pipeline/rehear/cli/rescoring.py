@@ -1,6 +1,6 @@
 """The command that runs the second pass on any recogniser's lists."""
 
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -64,10 +64,10 @@ def rescore(
     rescorer = Rescorer(lms, read_weights(weights) if weights else None, settings, internal)
     if bias:
         bias_lists, speakers = load_bias(bias, settings, utt2spk, [each.id for each in open_nbest(nbest)])
-        finder_for = lru_cache(8)(lambda owners: rescorer.span_finder(bias_lists.phrases(owners)))
+        finder_of = bias_lists.each(rescorer.span_finder, speakers)
 
     def with_scores(each: Nbest, biased: bool = bool(bias)) -> Nbest:
-        finder = finder_for(bias_lists.owners(each.id, speakers.get(each.id))) if biased else None
+        finder = finder_of(each.id) if biased else None
         return rescorer.add_scores(each.model_copy(update={"hyps": each.hyps[:depth]}), finder)
 
     if tune:

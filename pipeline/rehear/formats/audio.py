@@ -46,7 +46,10 @@ class Recording:
         with _naming_faults(utterance):
             if start != sound.tell():
                 sound.seek(start)
-            samples = sound.read(stop - start, dtype="float32", always_2d=True)
+            if sound.subtype == "PCM_16":  # libsndfile takes twice as long as numpy to make floats
+                samples = sound.read(stop - start, dtype="int16", always_2d=True) * np.float32(2**-15)
+            else:
+                samples = sound.read(stop - start, dtype="float32", always_2d=True)
         if len(samples) < stop - start - sound.samplerate // 10:  # an MP3's stated length is an estimate
             raise _cut_short(utterance)
         if utterance.segment and utterance.segment.channel is not None:

@@ -1,7 +1,6 @@
 """Many utterances through one recogniser. A faulty one does not stop the rest."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 from rehear.bias.lists import BiasLists
 from rehear.errors import UserError
@@ -21,8 +20,8 @@ def transcribe_all(
     groups = []
     for group in group_by_recording(utterances):  # a command should run once; a file can be opened again
         groups += [group] if is_command(group[0].audio) else [[each] for each in group]
-    compile_for = lru_cache(8)(lambda owners: recognizer.compile_bias(lists.phrases(owners)))
-    compile_for(lists.owners(utterances[0].id, utterances[0].speaker))  # before the threads all start on it
+    bias_of = lists.each(recognizer.compile_bias, {each.id: each.speaker for each in utterances})
+    bias_of(utterances[0].id)  # before the threads all start on it
     jobs_each = max(jobs // len(groups), 1)
 
     def transcribe(group: Sequence[Utterance]) -> list[Outcome]:
@@ -30,10 +29,10 @@ def transcribe_all(
         try:
             with open_recording(group[0], allow_pipes) as recording:
                 for each in group:
-                    bias = compile_for(lists.owners(each.id, each.speaker))
-                    outcomes.append(
-                        (each, recognizer.transcribe_windows(recording.windows(each), bias, jobs_each))
+                    heard = recognizer.transcribe_windows(
+                        recording.windows(each), bias_of(each.id), jobs_each
                     )
+                    outcomes.append((each, heard))
         except UserError as error:
             outcomes += [(each, error) for each in group[len(outcomes) :]]
         return outcomes

@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
 from operator import itemgetter
 
 import numpy as np
 
-from rehear.bias.lists import BiasLists
 from rehear.config.schema import SearchConfig
 from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, UNKNOWN_WORDS, WORDS, Hypothesis, Nbest
 from rehear.metrics.error_rates import word_errors
@@ -40,18 +38,6 @@ def decode_all(
         return Nbest(id=key, hyps=hypotheses, weights=weights)
 
     yield from progress(threaded_map(decode, ids, jobs), "search", len(ids))
-
-
-def compiling(
-    decoder: Decoder, lists: BiasLists, speakers: Mapping[str, str]
-) -> Callable[[str], CompiledPhrases | None]:
-    """From an utterance's id to its phrases. Neighbours that share a list share the work."""
-
-    @lru_cache(maxsize=8)
-    def compile_for(owners: tuple[str, ...]) -> CompiledPhrases:
-        return decoder.compile(lists.phrases(owners))
-
-    return lambda key: compile_for(lists.owners(key, speakers.get(key)))
 
 
 def for_tuning(settings: SearchConfig) -> SearchConfig:

@@ -10,7 +10,7 @@ from rehear.formats.nbest import BIAS, BLANKS, NGRAM, WORDS
 from rehear.ngram.files import open_ngram
 from rehear.progress import log
 from rehear.search.decoder import Decoder
-from rehear.search.first_pass import compiling, decode_all, for_tuning, tune_first_pass
+from rehear.search.first_pass import decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
 from rehear.search.phrases import CompiledPhrases
 from rehear.stages.bias_lists import LISTS_FILE
@@ -78,4 +78,4 @@ def _prepare(job: Job) -> tuple[Emissions, Decoder, Callable[[str], CompiledPhra
     if "bias" not in inputs:
         return emissions, decoder, lambda _: None
     lists = read_bias_lists(inputs["bias"] / LISTS_FILE, job.normalisation)
-    return emissions, decoder, compiling(decoder, lists, job.speakers("data"))
+    return emissions, decoder, lists.each(decoder.compile, job.speakers("data"))
