@@ -2,7 +2,7 @@
 
     ./run.sh --config default && python benchmarks/interfaces.py exp/default
 
-The small input is one utterance of test-clean, and the large one is all of it. `rehear transcribe` on long audio
+The small input is one utterance of test-clean, and the large one is all of it. Transcribing long audio
 has a benchmark of its own, and `rehear nlm` takes the time that it is given.
 """
 

@@ -15,6 +15,8 @@ from rehear.acoustic.loss import crf_loss, ctc_loss
 from rehear.acoustic.trellis import best_path, fewest_frames, log_likelihood, state_units
 from rehear.config.schema import UnitConfig
 from rehear.errors import UserError
+from rehear.formats.nbest import Hypothesis, Nbest
+from rehear.rescore.other_head import add_spelling_scores
 from rehear.text.units import train_pieces
 
 
@@ -119,3 +121,19 @@ def test_words_get_the_times_of_their_units():
     assert align(log_probs, 10, ["AB", "BA"], pieces).words == [("AB", 0.2, 0.5), ("BA", 0.7, 1.0)]
     with pytest.raises(UserError, match=r"needs at least 0\.60 s"):
         align(log_probs[:5], 10, ["AB", "BA"], pieces)
+
+
+def test_spelling_scores_from_windows_equal_those_of_whole_utterances(random):
+    words = ["AB", "BA", "ABBA", "B", "AAB"]
+    pieces, said = train_pieces(words, UnitConfig(model="char")), list(random.choice(words, 30))
+    spoken = [unit for each in pieces.encode(" ".join(said)) for unit in (each, 0)]
+    log_probs = random_log_probs(random, len(spoken), len(pieces.units.names), sharpness=1)
+    log_probs[range(len(spoken)), spoken] += 6
+    texts = [said, said[1:], said[:-1], [*said, "B"], [*said[:9], "BAB", *said[10:]], ["A", *said[1:-1], "A"]]
+    hyps = [Hypothesis(text=" ".join(text), scores={"am": 0}) for text in texts]
+    expected = [log_likelihood(log_probs, np.array(pieces.encode(each.text), np.int32)) for each in hyps]
+    for first in (0, 4):
+        scored = add_spelling_scores(Nbest(id="", hyps=hyps[first:]), log_probs, pieces).hyps
+        assert [each.scores["spelling"] for each in scored] == pytest.approx(expected[first:], abs=0.05)
+    unfit = add_spelling_scores(Nbest(id="", hyps=hyps), log_probs[:5], pieces).hyps
+    assert len({each.scores["spelling"] for each in unfit}) == 1

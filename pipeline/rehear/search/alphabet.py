@@ -43,7 +43,7 @@ class Alphabet:
     def path(self, names: Sequence[str]) -> str:
         """Of one word's phones or letters. Empty if the units cannot express them all."""
         try:
-            return "".join([self._codes[name] for name in self._units.of_word(names)])
+            return "".join(map(self._codes.__getitem__, self._units.of_word(names)))
         except KeyError:
             return ""
 
