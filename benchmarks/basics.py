@@ -1,6 +1,6 @@
 """Features beside Kaldi's compute-fbank-feats, and scoring beside sclite, on one core.
 
-    ./run.sh --config short --stop-stage 5 && python benchmarks/basics.py exp/short
+    ./run.sh --config default --stop-stage 5 && python benchmarks/basics.py exp/default
 
 Each side goes from files to its output. Ours is timed as a whole command, and again warm, in this process.
 Needs compute-fbank-feats and Debian's sctk on the PATH.

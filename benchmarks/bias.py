@@ -1,6 +1,6 @@
 """Bias lists on test-clean, after Le et al. 2021: each utterance's rare words, among 100 distractors.
 
-    ./run.sh --config short && python benchmarks/bias.py exp/short
+    ./run.sh --config default && python benchmarks/bias.py exp/default
     ./run.sh --config wav2vec2 && python benchmarks/bias.py exp/wav2vec2 --hotwords
 
 The public test lists, and dev lists made the same way, are written to exp/bias_lists/. Weights are tuned on

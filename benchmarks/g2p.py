@@ -1,6 +1,6 @@
 """The error of guessed pronunciations, on a twentieth of the dictionary that the model has not seen.
 
-python benchmarks/g2p.py exp/short
+python benchmarks/g2p.py exp/default
 """
 
 import argparse

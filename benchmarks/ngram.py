@@ -1,8 +1,8 @@
 """From normalised text to a 4-gram that is ready for decoding, in rehear and in KenLM.
 
     pip install kenlm     # and put lmplz and build_binary on the PATH; see docs/development.md
-    ./run.sh --config short --stop-stage 1
-    python benchmarks/ngram.py exp/short
+    ./run.sh --config default --stop-stage 1
+    python benchmarks/ngram.py exp/default
 
 Both sides are timed as whole commands, on every core, after a small run to warm them up.
 """

@@ -1,7 +1,7 @@
 """The comparison of Raju et al.: six ways to train one neural LM on several corpora.
 
-    ./run.sh --config short --stop-stage 5
-    python benchmarks/nlm_corpora.py exp/short
+    ./run.sh --config default --stop-stage 5
+    python benchmarks/nlm_corpora.py exp/default
 
 It runs on Mini LibriSpeech, with the WER of the experiment's 10-best lists after rescoring, and on SLURP. All
 rows of a table share the vocabulary, the model and the budget of words. A row that reads its text often gets

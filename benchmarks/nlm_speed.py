@@ -1,6 +1,6 @@
 """Speed of the neural LM at 60,000 words, on one core: scoring n-best lists, and training.
 
-    python benchmarks/nlm_speed.py exp/short ESPNET_DECODE_FOLDER
+    python benchmarks/nlm_speed.py exp/default ESPNET_DECODE_FOLDER
 
 Scoring takes an untrained model of full size (2 layers of 1,024 cells, projected to 512), one list at a time,
 from text to scores. Training takes the default size.

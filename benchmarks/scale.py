@@ -1,6 +1,6 @@
 """Each stage's time and memory, on the usual amount of input and on ten times that.
 
-    ./run.sh --config short --stop-stage 4 && python benchmarks/scale.py exp/short
+    ./run.sh --config default --stop-stage 4 && python benchmarks/scale.py exp/default
 
 The usual input is train-clean-5, 20 M words sampled from the experiment's n-gram, and 2,700 test entries
 from the shortest third of test-clean. Audio entries are repeated under new ids. Stages 4, 6 and 7 train small

@@ -1,11 +1,11 @@
 """The first pass beside flashlight's (on phones) or pyctcdecode's (on letters): same emissions, same n-gram.
 
     pip install flashlight-text kenlm && pip install --no-deps pyctcdecode pygtrie
-    ./run.sh --config short --stop-stage 5 && python benchmarks/search.py exp/short
+    ./run.sh --config default --stop-stage 5 && python benchmarks/search.py exp/default
     ./run.sh --config wav2vec2 --stop-stage 5 && python benchmarks/search.py exp/wav2vec2
 
 Both sides tune their weights, a blank penalty among them, on the same utterances of dev. Then each decodes
-all of dev to 10-best lists on one core, with its models loaded and the emissions in memory.
+dev to 10-best lists on one core, with its models loaded and the emissions in memory.
 """
 
 import argparse
@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("experiment", type=Path)
     parser.add_argument("--set", default="dev-clean-2")
     parser.add_argument("--tune", type=int, help="utterances to tune on; 50 with phones, and else 300")
+    parser.add_argument("--utterances", type=int, default=10**6, help="decode only this many, evenly spread")
     options = parser.parse_args()
     folder, lang = options.experiment, options.experiment / "lang"
     emissions, lm = load_searched_emissions(folder / "emissions" / options.set), open_ngram(lang)
@@ -68,7 +69,7 @@ def main() -> None:
         store_ngram(arpa := Path(scratch, "lm.arpa"), lm)
         if has_phones:
             make = flashlight_decoder(emissions.units, load_lexicon(lang / "lexicon/lexicon.txt"), arpa)
-            name, start, steps = "flashlight, beam 500", (2.5, -1.0, 1.5), (0.4, 1.0, 0.8)
+            name, start, steps = "flashlight, beam 500", (2.3, -0.5, 0.0), (0.4, 1.0, 0.8)
         else:
             make = pyctcdecode_decoder(emissions.units, lm.vocabulary, arpa)
             name, start, steps = "pyctcdecode, default beams", (0.5, 0.5, 0.5), (0.15, 1.0, 0.5)
@@ -79,7 +80,7 @@ def main() -> None:
     print(f"{name}: LM weight, word bonus and blank penalty {their_weights}", flush=True)
 
     ours = decoder_for(emissions.units, emissions.frame_rate, lm, lang / "lexicon", lang / "dictionary")
-    for beam, margin in [(1000, 16), (3000, 20)] if has_phones else [(100, 10), (200, 14)]:
+    for beam, margin in [(500, 12), (2000, 15)] if has_phones else [(100, 10), (200, 14)]:
         settings = SearchConfig(beam=beam, margin=margin)
         weights = tune_first_pass(
             lambda tried, s=settings: list(decode_all(ours, sample, sample, s, tried, 1)), references, {}
@@ -90,7 +91,8 @@ def main() -> None:
         ]
         print(f"rehear: {weights}", flush=True)
 
-    results = {name: measure(decode, log_probs, references) for name, decode in systems.items()}
+    timed = {key: log_probs[key] for key in spread_evenly(list(log_probs), options.utterances)}
+    results = {name: measure(decode, timed, references) for name, decode in systems.items()}
     rows = [
         [name, *(f"{value:.2f}" for value in result), f"{next(iter(results.values()))[0] / result[0]:.1f}"]
         for name, result in results.items()

@@ -1,6 +1,6 @@
 """What each part of the second pass is worth, and what each shortcut costs.
 
-    ./run.sh --config short && python benchmarks/second_pass.py exp/short
+    ./run.sh --config default && python benchmarks/second_pass.py exp/default
 
 Weights are tuned on dev-clean-2 for each part. The shortcuts are compared under the weights of the first row
 that has them all.

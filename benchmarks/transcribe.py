@@ -1,6 +1,6 @@
 """Speed and memory of `rehear transcribe`, start-up included, and what long audio costs in errors.
 
-    ./run.sh --config short && python benchmarks/transcribe.py exp/short
+    ./run.sh --config default && python benchmarks/transcribe.py exp/default
 
 The first minutes of dev are transcribed as separate files, and then joined into one.
 """
