@@ -66,7 +66,7 @@ class Judge:
             return "the search: the right words score higher"
         if language >= 0:
             return "the acoustic model, against the LMs"
-        return "both kinds of model" if total < language else "the LMs, against or beside the acoustic model"
+        return "both kinds of model" if total < language else "the LMs, against the acoustic model"
 
     def _first_pass(self, key: str, words: list[str]) -> dict[str, float]:
         """The blank penalty goes into the acoustic score. Each word in turn takes its best pronunciation."""

@@ -6,5 +6,5 @@ units: {phones: false}
 ngram: {order: 3}
 nlm: null  # 53,000 words are too few for it
 
-am: {epochs: 8}
+am: {epochs: 6}
 decode: {beam: 1000, nbest: 10}
