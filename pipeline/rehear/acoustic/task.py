@@ -21,7 +21,7 @@ from rehear.errors import UserError, first_few
 from rehear.fbank import FRAMES_PER_SECOND
 from rehear.metrics.error_rates import character_error_rate
 from rehear.progress import log
-from rehear.text.emissions import SPELLING, greedy_transcript, searched_head
+from rehear.text.emissions import PHONES, SPELLING, greedy_transcript
 from rehear.training.batching import batch_by_length
 from rehear.training.devices import mixed_precision
 from rehear.training.muon import Muon
@@ -61,15 +61,13 @@ class CtcTask:
         self._cuts = np.cumsum([len(batch) for batch in batches[:-1]], dtype=np.int64)
         self.steps_per_epoch = len(batches)
         self._epoch: tuple[int, list[np.ndarray]] = (-1, [])
-        searched = searched_head(model.units)
-        self._head_weights = {SPELLING: 1 - settings.phone_weight}
-        self._head_weights[searched] = 1 if searched == SPELLING else settings.phone_weight
+        phone_weight = settings.phone_weight if PHONES in model.units else 0
+        self._head_weights = {SPELLING: 1 - phone_weight, PHONES: phone_weight}
         self._losses: dict[str, Callable[..., Tensor]] = dict.fromkeys(model.units, ctc_loss)
-        if settings.crf:
-            targets = (example.targets[searched] for example in self._examples)
-            self._losses[searched] = partial(
-                crf_loss, bigram=unit_bigram(targets, len(model.units[searched].names))
-            )
+        if settings.crf and PHONES in model.units:
+            targets = (example.targets[PHONES] for example in self._examples)
+            bigram = unit_bigram(targets, len(model.units[PHONES].names))
+            self._losses[PHONES] = partial(crf_loss, bigram=bigram)
 
     def optimisers(self) -> list[Optimizer]:
         settings = self._settings

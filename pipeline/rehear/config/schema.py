@@ -192,9 +192,9 @@ class AcousticConfig(Schedule, ConformerShape):
     interctc_weight: Fraction = 0.3
     """α in (1 − α) · final loss + α · the sum of those layers' losses."""
     phone_weight: Fraction = 0.7
-    """The share of the loss for the head that the search reads, where that is a second one."""
+    """The phone head's share of the loss, if there is one."""
     crf: bool = False
-    """Train the head that the search reads with CTC-CRF. Without phones, this adds a head."""
+    """Train the phone head, if there is one, with CTC-CRF."""
     word_ends: bool = False
     """A phone at the end of a word is a unit of its own."""
     augment: Augmentation | None = Augmentation()

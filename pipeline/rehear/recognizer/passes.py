@@ -19,7 +19,7 @@ from rehear.search.decoder import Decoder, search_with
 from rehear.search.first_pass import UNTUNED
 from rehear.search.loading import decoder_for
 from rehear.search.phrases import CompiledPhrases
-from rehear.text.emissions import PHONES, SPELLING, searched_head
+from rehear.text.emissions import SPELLING, searched_head
 from rehear.text.units import Units, load_pieces
 from rehear.tuning.weights import read_weights
 
@@ -64,7 +64,7 @@ class Passes:
             tuned = read_weights(rescore_tuning / "weights.json")
             if {name for name in tuned if name.startswith("nlm")} == set(self._rescorer.names):
                 self._rescorer.weights = tuned
-        self._pieces = load_pieces(folder.root / "lang/units") if folder and self.head == PHONES else None
+        self._pieces = load_pieces(folder.root / "lang/units") if folder and self.head != SPELLING else None
 
     def decode(self, emissions: Mapping[str, np.ndarray], bias: CompiledPhrases | None) -> list[Hypothesis]:
         hypotheses = self.decoder.decode(

@@ -17,7 +17,7 @@ from rehear.g2p.pronouncer import Pronouncer
 from rehear.report.curves import plot_history
 from rehear.stages.job import Job, spread_evenly
 from rehear.stages.units import load_phones
-from rehear.text.emissions import PHONES, PIECES, SPELLING
+from rehear.text.emissions import PHONES, SPELLING
 from rehear.text.units import Units, load_pieces
 from rehear.training.devices import prepare_device
 from rehear.training.loop import train
@@ -74,8 +74,6 @@ def _encode(
             for word, variants in Pronouncer(inputs["dictionary"])(words).items()
         }
         encoders[PHONES] = lambda text: [unit for word in text.split() for unit in said.get(word, ())]
-    elif settings.crf:
-        units[PIECES], encoders[PIECES] = pieces.units, pieces.encode
     return units, {
         key: {head: np.array(encode(text), np.int32) for head, encode in encoders.items()}
         for key, text in transcripts.items()

@@ -12,8 +12,7 @@ from rehear.formats.files import read_json, write_json
 from rehear.formats.nbest import AM, Hypothesis
 from rehear.text.units import BLANK, Units
 
-# The heads that a model may have. PIECES has the units of SPELLING, but is trained for the search.
-SPELLING, PHONES, PIECES = "spelling", "phones", "pieces"
+SPELLING, PHONES = "spelling", "phones"  # the heads that a model may have
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def load_emissions(folder: Path, head: str) -> Emissions:
 
 
 def searched_head(heads: Collection[str]) -> str:
-    return next(head for head in (PHONES, PIECES, SPELLING) if head in heads)
+    return PHONES if PHONES in heads else SPELLING
 
 
 def load_searched_emissions(folder: Path) -> Emissions:
