@@ -64,10 +64,10 @@ class BiasLists:
         return list(dict.fromkeys([*self.for_all, *(each for key in owners for each in self.by_id[key])]))
 
     def each(
-        self, prepare: Callable[[list[Phrase]], Prepared], speakers: Mapping[str, str]
+        self, prepare: Callable[[list[Phrase]], Prepared], speakers: Mapping[str, str], kept: int | None = 8
     ) -> Callable[[str], Prepared]:
-        """From an utterance's id to its prepared phrases. Neighbours that share a list share the work."""
-        for_owners = lru_cache(8)(lambda owners: prepare(self.phrases(owners)))
+        """From an utterance's id to its prepared phrases. The last `kept` lists are prepared only once."""
+        for_owners = lru_cache(kept)(lambda owners: prepare(self.phrases(owners)))
         return lambda key: for_owners(self.owners(key, speakers.get(key)))
 
     def guess_speaker(self, utterance: str) -> str:

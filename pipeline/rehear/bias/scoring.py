@@ -21,7 +21,8 @@ class BiasScore:
 
 def list_matchers(lists: BiasLists, ids: Iterable[str], speakers: Mapping[str, str]) -> list[Matcher]:
     """One for each utterance."""
-    return list(map(lists.each(lambda phrases: Matcher(each.text for each in phrases), speakers), ids))
+    matcher_of = lists.each(lambda phrases: Matcher(each.text for each in phrases), speakers, kept=None)
+    return list(map(matcher_of, ids))
 
 
 def score_bias(

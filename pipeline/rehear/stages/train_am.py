@@ -1,6 +1,6 @@
 """Stage 4: the acoustic model."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -61,10 +61,8 @@ def _encode(
 ) -> tuple[dict[str, Units], dict[str, dict[str, np.ndarray]]]:
     """The units of each head, and each utterance's target for each head."""
     pieces = load_pieces(inputs["units"])
-    units, encoders = (
-        {SPELLING: pieces.units},
-        dict[str, Callable[[str], list[int]]]({SPELLING: pieces.encode}),
-    )
+    units = {SPELLING: pieces.units}
+    targets = {key: {SPELLING: np.array(pieces.encode(text), np.int32)} for key, text in transcripts.items()}
     if "dictionary" in inputs:
         phones = load_phones(inputs["dictionary"])
         units[PHONES] = phones = phones.with_word_ends() if settings.word_ends else phones
@@ -73,11 +71,10 @@ def _encode(
             word: list(map(phones.names.index, phones.of_word(variants[0])))
             for word, variants in Pronouncer(inputs["dictionary"])(words).items()
         }
-        encoders[PHONES] = lambda text: [unit for word in text.split() for unit in said.get(word, ())]
-    return units, {
-        key: {head: np.array(encode(text), np.int32) for head, encode in encoders.items()}
-        for key, text in transcripts.items()
-    }
+        for key, text in transcripts.items():
+            target = [unit for word in text.split() for unit in said.get(word, ())]
+            targets[key][PHONES] = np.array(target, np.int32)
+    return units, targets
 
 
 def _check_features(transcripts: Collection[str], with_features: Collection[str], data_dir: Path) -> None:

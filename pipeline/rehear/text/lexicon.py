@@ -24,9 +24,7 @@ def load_lexicon(path: Path) -> Lexicon:
         if line.startswith((";;;", "# ")):
             continue
         word, *phones = line.partition(" # ")[0].split()
-        if (
-            phones and phones[0][0] in "01" and _PROBABILITY.fullmatch(phones[0])
-        ):  # as in Kaldi's lexiconp.txt
+        if phones and _PROBABILITY.fullmatch(phones[0]):  # as in Kaldi's lexiconp.txt
             del phones[0]
         if not phones:
             raise UserError(f"{path}:{number}: '{word}' has no phones after it")
