@@ -57,11 +57,11 @@ def first_pass_wer(folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", nargs="*", default=list(ROWS), help=", ".join(ROWS))
-    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--minutes", type=float, default=6)
     options = parser.parse_args()
     prepare_for_emissions("cpu")
     for name in options.rows:
-        settings = [f"am.minutes={options.minutes}", "am.average=1", "am.warmup=100", *ROWS[name]]
+        settings = [f"am.minutes={options.minutes}", "am.average=1", *ROWS[name]]
         folder = Path("exp", f"ingredients-{name}")
         flags = ["--config=default", "--nj=1", "--device=cpu", "--stage=3", "--stop-stage=4"]
         run(*REHEAR, "run", *flags, "--tag", folder.name, *(f"--set={each}" for each in settings))

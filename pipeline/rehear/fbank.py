@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from rehear.formats.audio import SAMPLE_RATE
-from rehear.kernels import kernel, summing_kernel
+from rehear.kernels import fast_kernel, summing_kernel
 
 FRAMES_PER_SECOND = 100
 _SHIFT, _LENGTH, _FFT = SAMPLE_RATE // FRAMES_PER_SECOND, 400, 512
@@ -25,10 +25,11 @@ def fbank(samples: np.ndarray, bins: int) -> np.ndarray:
     samples = np.ascontiguousarray(samples, np.float32)
     energies = np.empty((max((len(samples) - _LENGTH) // _SHIFT + 1, 0), bins), np.float32)
     frames = np.zeros((_BLOCK, _FFT), np.float32)
+    spectra = np.zeros((_FFT // 2 + 1, _BLOCK), np.complex64)
     for first in range(0, len(energies), _BLOCK):
         block = energies[first : first + _BLOCK]
         _cut_frames(samples[first * _SHIFT :], _WINDOW, frames[: len(block)])
-        spectra = np.fft.rfft(frames[: len(block)], norm="forward")  # unscaled, numpy would work in float64
+        np.fft.rfft(frames, norm="forward", out=spectra.T)  # unscaled, numpy would work in float64
         _apply_filters(spectra.view(np.float32), *_mel_filters(bins), block)
     return np.log(energies, out=energies)
 
@@ -56,15 +57,18 @@ def _cut_frames(samples: np.ndarray, window: np.ndarray, frames: np.ndarray) -> 
             frames[row, place + 1] = emphasised * window[place + 1]
 
 
-@kernel
+@fast_kernel
 def _apply_filters(spectra: np.ndarray, filters: np.ndarray, bands: np.ndarray, energies: np.ndarray) -> None:
-    """In `spectra`, real and imaginary parts alternate."""
-    power = np.empty(filters.shape[1], np.float32)
-    for row in range(len(spectra)):
-        for place in range(len(power)):
-            power[place] = spectra[row, 2 * place] ** 2 + spectra[row, 2 * place + 1] ** 2
-        for band in range(len(bands)):
-            energy = np.float32(0)
-            for place in range(bands[band, 0], bands[band, 1]):
-                energy += filters[band, place] * power[place]
-            energies[row, band] = max(energy, _FLOOR)
+    """`spectra` has a row for each frequency, with the frames' real and imaginary parts in turn.
+
+    Bands are narrow, so it is the loop over frames that can be vectorised.
+    """
+    energy = np.empty(2 * _BLOCK, np.float32)
+    for band in range(len(bands)):
+        energy[:] = 0
+        for place in range(bands[band, 0], bands[band, 1]):
+            parts, weight = spectra[place], filters[band, place]
+            for part in range(2 * _BLOCK):
+                energy[part] += weight * parts[part] * parts[part]
+        for row in range(len(energies)):
+            energies[row, band] = max(energy[2 * row] + energy[2 * row + 1], _FLOOR)

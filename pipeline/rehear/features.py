@@ -14,6 +14,7 @@ from rehear.formats.ark import save_matrix, writing_archive
 from rehear.formats.audio import SAMPLE_RATE, read_utterances
 from rehear.formats.datadir import Utterance
 from rehear.formats.tables import write_table
+from rehear.kernels import kernel
 from rehear.progress import log, progress
 from rehear.threads import threaded_map
 
@@ -45,17 +46,29 @@ def write_features(folder: Path, extracted: Iterable[list[Features]], groups: in
     """Leave feats.ark, feats.scp, cmvn.ark, utt2num_frames, and utt2uniq, which maps copies to originals."""
     originals: dict[str, str] = {}
     frame_counts: dict[str, str] = {}
-    statistics = np.zeros((2, 1))  # Kaldi's layout: sums and the count, then squares
+    statistics = np.zeros((2, 1))
     with writing_archive(folder, "feats") as write:
         for key, original, matrix in chain.from_iterable(progress(extracted, "features", groups)):
             write(key, matrix)
             originals[key], frame_counts[key] = original, str(len(matrix))
-            sums = [each.sum(axis=0, dtype=np.float64) for each in (matrix, np.square(matrix))]
-            statistics = statistics + np.column_stack([sums, [len(matrix), 0]])
+            statistics = statistics + _statistics(matrix)
     save_matrix(folder / "cmvn.ark", statistics)
     write_table(folder / "utt2num_frames", frame_counts)
     write_table(folder / "utt2uniq", originals)
     log.info(f"{len(originals)} utterances, {statistics[0, -1] / FRAMES_PER_SECOND / 3600:.2f} hours")
+
+
+@kernel
+def _statistics(matrix: np.ndarray) -> np.ndarray:
+    """In Kaldi's layout: the sums and the count, and below them the sums of squares."""
+    totals = np.zeros((2, matrix.shape[1] + 1))
+    sums, squares = totals
+    for frame in matrix:
+        for place in range(len(frame)):
+            sums[place] += frame[place]
+            squares[place] += np.float64(frame[place]) ** 2
+    sums[-1] = len(matrix)
+    return totals
 
 
 def mean_and_deviation(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
