@@ -74,7 +74,7 @@ class Judge:
         log_probs[:, BLANK] += self.weights[BLANKS]
 
         def score(ways: list) -> float:
-            target = [units.names.index(name) for way in ways for name in units.of_word(way)]
+            target = [unit for way in ways for unit in units.encode_word(way)]
             return max(log_likelihood(log_probs, np.array(target, np.int32)), -1e6)
 
         best = [self.lexicon[word][0] for word in words]

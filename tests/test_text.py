@@ -6,7 +6,7 @@ from conftest import write
 from rehear.config.schema import Normalisation, UnitConfig
 from rehear.g2p.model import Guesser, train_g2p
 from rehear.text.leaks import HeldOutText
-from rehear.text.lexicon import import_dictionary
+from rehear.text.lexicon import import_dictionary, load_lexicon
 from rehear.text.normalise import normalise
 from rehear.text.prose import split_sentences
 from rehear.text.units import train_pieces
@@ -88,3 +88,14 @@ def test_g2p_learns_a_regular_spelling(random):
     guess = Guesser(train_g2p(dictionary)).guess
     assert [guess(word)[:1] for word in unseen] == [truth[word] for word in unseen]
     assert (guess("TÔM")[0], guess("???")) == (("t", "o", "m"), [])
+
+
+def test_probabilities_as_kaldi_prints_them_are_not_phones(tmp_path):
+    (path := tmp_path / "lexiconp.txt").write_text(
+        "a 1 AH0\na 0.25 EY1\na 5.3e-05 EH\na 1e-05 AA\nb 1 7\nc 1\n"
+    )
+    assert load_lexicon(path) == {
+        "a": [("AH0",), ("EY1",), ("EH",), ("AA",)],
+        "b": [("1", "7")],
+        "c": [("1",)],
+    }

@@ -11,23 +11,25 @@ from rehear.formats.nbest import Nbest
 from rehear.text.emissions import SPELLING
 from rehear.text.units import Pieces
 
+_Target = tuple[int, ...]
 _WORST = 50.0  # the most by which a hypothesis falls behind; it may not even fit the frames
 _MARGIN = 10  # units on either side of a difference, which it may push about
 
 
 def add_spelling_scores(nbest: Nbest, log_probs: np.ndarray, pieces: Pieces) -> Nbest:
     encode = cache(pieces.encode)
-    targets = [[unit for word in each.text.split() for unit in encode(word)] for each in nbest.hyps]
+    targets = [tuple(unit for word in each.text.split() for unit in encode(word)) for each in nbest.hyps]
     scores = np.array(list(_likelihoods(np.array(log_probs, np.float32), targets)))
     scores = np.maximum(scores, scores.max(initial=-1e6) - _WORST)
     return nbest.with_scores({SPELLING: scores.round(3).tolist()})
 
 
-def _likelihoods(log_probs: np.ndarray, targets: Sequence[list[int]]) -> Iterator[float]:
+def _likelihoods(log_probs: np.ndarray, targets: Sequence[_Target]) -> Iterator[float]:
     """Most differ from the first in one place, so only the frames around that are scored again."""
 
-    def score(units: list[int], frames: slice = slice(None)) -> float:
-        return log_likelihood(log_probs[frames], np.array(units, np.int32))
+    @cache
+    def score(units: _Target, start: int = 0, stop: int | None = None) -> float:
+        return log_likelihood(log_probs[start:stop], np.array(units, np.int32))
 
     first = np.array(targets[0] if targets else [], np.int32)
     if not 0 < fewest_frames(first) <= len(log_probs):
@@ -40,6 +42,6 @@ def _likelihoods(log_probs: np.ndarray, targets: Sequence[list[int]]) -> Iterato
         same = Prefix.similarity(targets[0], target)
         start = max(same - _MARGIN, 0)
         tail = max(Postfix.similarity(targets[0][same:], target[same:]) - _MARGIN, 0)
-        frames = slice(bounds[start], bounds[len(first) - tail])
-        ours, theirs = (score(each[start : len(each) - tail], frames) for each in (target, targets[0]))
+        frames = bounds[start], bounds[len(first) - tail]
+        ours, theirs = (score(each[start : len(each) - tail], *frames) for each in (target, targets[0]))
         yield whole + ours - theirs

@@ -67,10 +67,8 @@ def _encode(
         phones = load_phones(inputs["dictionary"])
         units[PHONES] = phones = phones.with_word_ends() if settings.word_ends else phones
         words = {word for text in transcripts.values() for word in text.split()}
-        said = {
-            word: list(map(phones.names.index, phones.of_word(variants[0])))
-            for word, variants in Pronouncer(inputs["dictionary"])(words).items()
-        }
+        lexicon = Pronouncer(inputs["dictionary"])(words)
+        said = {word: phones.encode_word(variants[0]) for word, variants in lexicon.items()}
         for key, text in transcripts.items():
             target = [unit for word in text.split() for unit in said.get(word, ())]
             targets[key][PHONES] = np.array(target, np.int32)

@@ -14,7 +14,7 @@ Lexicon = dict[str, list[Pronunciation]]  # the preferred variant comes first
 LEXICON_FILE = "lexicon.txt"
 
 _VARIANT = re.compile(r"\(\d+\)$")
-_PROBABILITY = re.compile(r"[01]\.\d+(e-\d+)?")
+_FRACTION = re.compile(r"\d\.\d+(e-\d+)?|\de-\d+")
 _STRESS = re.compile(r"(?<=\b[A-Z]{2})[012]\b")
 
 
@@ -24,12 +24,17 @@ def load_lexicon(path: Path) -> Lexicon:
         if line.startswith((";;;", "# ")):
             continue
         word, *phones = line.partition(" # ")[0].split()
-        if phones and _PROBABILITY.fullmatch(phones[0]):  # as in Kaldi's lexiconp.txt
+        if phones and phones[0][0].isdigit() and _begins_with_probability(phones):
             del phones[0]
         if not phones:
             raise UserError(f"{path}:{number}: '{word}' has no phones after it")
         lexicon.setdefault(word, []).append(tuple(phones))
     return lexicon
+
+
+def _begins_with_probability(fields: list[str]) -> bool:
+    """As in Kaldi's lexiconp.txt. Among phones that are numbers, a bare 1 is one of them."""
+    return bool(_FRACTION.fullmatch(fields[0])) or (fields[0] == "1" and not "".join(fields).isdigit())
 
 
 def save_lexicon(path: Path, lexicon: Lexicon) -> None:

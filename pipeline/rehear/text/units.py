@@ -34,6 +34,9 @@ class Units:
         """The names of the units with which a pronunciation is said."""
         return (*phones[:-1], phones[-1] + WORD_END) if phones and self.marks_word_ends else phones
 
+    def encode_word(self, phones: Sequence[str]) -> list[int]:
+        return list(map(self.names.index, self.of_word(phones)))
+
     def with_word_ends(self) -> "Units":
         return Units((*self.names, *(name + WORD_END for name in self.names[1:])), self.delimiter)
 
