@@ -9,6 +9,7 @@ from rehear.acoustic.task import CtcTask, Example
 from rehear.config.loading import find_config, load_config
 from rehear.config.schema import AcousticConfig
 from rehear.errors import UserError
+from rehear.fbank import fbank
 from rehear.text.emissions import SPELLING, greedy_transcript
 from rehear.text.units import Units
 from rehear.training import loop
@@ -26,6 +27,11 @@ SMALL = {
 }
 
 
+def speech(random, frames):
+    """Features whose level rises and falls."""
+    return (random.normal(size=(frames, 16)) + 6 * (np.arange(frames) % 40 > 5)[:, None]).astype(np.float32)
+
+
 def small_model(**changes):
     torch.manual_seed(0)
     return AcousticModel(16, AcousticConfig(**SMALL | changes), UNITS).eval()
@@ -33,7 +39,7 @@ def small_model(**changes):
 
 def small_task(**changes):
     random = np.random.default_rng(0)
-    features = {f"u{n}": random.normal(size=(40 + 3 * n, 16)).astype(np.float32) for n in range(8)}
+    features = {f"u{n}": speech(random, 40 + 3 * n) for n in range(8)}
     examples = [
         Example(key, len(x), {SPELLING: random.integers(1, 4, 4).astype(np.int32)})
         for key, x in features.items()
@@ -48,19 +54,29 @@ def small_task(**changes):
 def test_padding_never_changes_the_output(random, convolution, window):
     model = small_model(convolution=convolution, window=window)
     model.mean += 3
-    utterances = [random.normal(size=(frames, 16)).astype(np.float32) for frames in (13, 64, 61, 62, 203)]
+    utterances = [speech(random, frames) for frames in (13, 64, 61, 62, 203)]
     for features, together in zip(utterances, model.emit(utterances), strict=True):
+        assert together[SPELLING].std(axis=0).all()
         assert len(together[SPELLING]) == output_frames(len(features))
         np.testing.assert_allclose(model.emit([features])[0][SPELLING], together[SPELLING], atol=1e-4)
 
 
 def test_a_centred_model_hears_through_a_change_of_channel(random):
-    model, features = small_model(centre=True, pool_bins=3), random.normal(size=(70, 16)).astype(np.float32)
+    model, features = small_model(centre=True, pool_bins=3), speech(random, 70)
     plain, filtered = model.emit([features, features + random.normal(size=16).astype(np.float32) * 3])
     np.testing.assert_allclose(plain[SPELLING], filtered[SPELLING], atol=1e-4)
     with_silence = np.concatenate([features, np.full_like(features, -15.9)])
     shift = model.centre(with_silence)[:70] - model.centre(features)
     assert np.abs(shift).max() < 2.5  # a plain mean would move by 8
+
+
+def test_centring_never_makes_a_pause_as_loud_as_speech(random):
+    model, spoken = small_model(centre=True), speech(random, 300)
+    noise = 0.3 * random.normal(size=(3000, 16)).astype(np.float32)
+    long, short = (model.centre(np.concatenate([spoken, noise[:frames]])) for frames in (3000, 250))
+    np.testing.assert_allclose(long[:550], short, atol=0.05)
+    breath = noise[:100] + 2 * (np.arange(100) > 70)[:, None]
+    assert model.centre(breath - 9).max() < -4 < 0 < model.centre(spoken - 9).max()
 
 
 def test_attention_follows_transformer_xls_formula():
@@ -105,15 +121,16 @@ def test_inter_ctc_sums_the_listed_layers():
     assert task.loss(0).item() == pytest.approx(0.7 * losses[2] + 0.3 * (losses[0] + losses[1]), 1e-5)
 
 
-def test_silence_and_very_short_audio_give_no_words(random):
-    utterances = [np.full((90, 16), -15.9, np.float32), random.normal(size=(10, 16)), np.empty((0, 0))]
+def test_silence_steady_noise_and_very_short_audio_give_no_words(random):
+    utterances = [np.full((90, 16), -15.9, np.float32), speech(random, 10), np.empty((0, 0))]
+    utterances.append(fbank(random.normal(size=160_000) / 100, 16))
     assert [
         greedy_transcript(each[SPELLING], UNITS[SPELLING]) for each in small_model().emit(utterances)
-    ] == [""] * 3
+    ] == [""] * 4
 
 
 def test_a_saved_model_emits_the_same(tmp_path, random):
-    model, features = small_model(), [random.normal(size=(50, 16))]
+    model, features = small_model(), [speech(random, 50)]
     save_acoustic_model(tmp_path, model)
     np.testing.assert_array_equal(
         load_acoustic_model(tmp_path).emit(features)[0][SPELLING], model.emit(features)[0][SPELLING]

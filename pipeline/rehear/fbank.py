@@ -15,6 +15,7 @@ _SHIFT, _LENGTH, _FFT = SAMPLE_RATE // FRAMES_PER_SECOND, 400, 512
 _PREEMPHASIS = np.float32(0.97)
 _LOWEST_HZ = 20
 _FLOOR = np.finfo(np.float32).eps
+SILENCE = float(np.log(_FLOOR))  # what every bin of a digitally silent frame holds
 _BLOCK = 64  # frames, which stay in the CPU's cache
 # Povey's window. It also brings samples to Kaldi's int16 range, and undoes the FFT's scaling.
 _WINDOW = (np.hanning(_LENGTH) ** 0.85 * 32768 * _FFT).astype(np.float32)
@@ -25,7 +26,7 @@ def fbank(samples: np.ndarray, bins: int) -> np.ndarray:
     samples = np.ascontiguousarray(samples, np.float32)
     energies = np.empty((max((len(samples) - _LENGTH) // _SHIFT + 1, 0), bins), np.float32)
     frames = np.zeros((_BLOCK, _FFT), np.float32)
-    spectra = np.zeros((_FFT // 2 + 1, _BLOCK), np.complex64)
+    spectra: np.ndarray = np.zeros((_FFT // 2 + 1, _BLOCK), np.complex64)
     for first in range(0, len(energies), _BLOCK):
         block = energies[first : first + _BLOCK]
         _cut_frames(samples[first * _SHIFT :], _WINDOW, frames[: len(block)])

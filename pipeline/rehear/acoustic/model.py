@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from rehear.acoustic.conformer import SUBSAMPLING, Conformer
+from rehear.acoustic.levels import centred, may_be_speech
 from rehear.config.schema import ConformerShape
 from rehear.errors import UserError
 from rehear.fbank import FRAMES_PER_SECOND, fbank
@@ -20,8 +22,6 @@ from rehear.training.checkpoint import to_arrays, to_tensors
 FRAME_RATE = FRAMES_PER_SECOND / SUBSAMPLING
 MODEL_FILE = "model.safetensors"
 _PADDING_STEP = 64  # few distinct batch shapes mean few kernels to build
-_SHORTEST_SPEECH = 11  # frames
-_LOUDNESS = 0.3  # in a mean of energies to this power, silence counts for little
 
 
 class AcousticModel(nn.Module):
@@ -39,10 +39,7 @@ class AcousticModel(nn.Module):
 
     def centre(self, features: np.ndarray) -> np.ndarray:
         """If the shape asks for it, take out an utterance's own level and channel."""
-        if not self.shape.centre:
-            return features
-        own = np.log(np.exp(_LOUDNESS * features).mean(axis=0)) / _LOUDNESS
-        return features + (self.mean.cpu().numpy() - own)
+        return centred(features, self.mean.cpu().numpy()) if self.shape.centre else features
 
     def forward(self, utterances: Sequence[np.ndarray]) -> Tensor:
         """From centred features, each [frames, bins], to the encoder's output [B, T, D]."""
@@ -59,16 +56,15 @@ class AcousticModel(nn.Module):
     @torch.no_grad()
     def emit(self, utterances: Sequence[np.ndarray]) -> list[dict[str, np.ndarray]]:
         """Each utterance's log probabilities, by head."""
-        spoken = [features for features in utterances if _may_be_speech(features)]
-        encoded = (
-            self(list(map(self.centre, spoken))) if spoken else self.mean.new_empty(0, 0, self.shape.width)
-        )
+        is_speech = list(map(may_be_speech, utterances))
+        spoken = list(map(self.centre, compress(utterances, is_speech)))
+        encoded = self(spoken) if spoken else self.mean.new_empty(0, 0, self.shape.width)
         rows = {head: iter(self.log_probs(encoded, head).cpu().numpy()) for head in self.units}
         return [
             {head: next(rows[head])[: output_frames(len(features))] for head in rows}
-            if _may_be_speech(features)
+            if spoke
             else {head: all_blank(output_frames(len(features)), self.units[head]) for head in rows}
-            for features in utterances
+            for features, spoke in zip(utterances, is_speech, strict=True)
         ]
 
     def listen(self, samples: np.ndarray) -> dict[str, np.ndarray]:
@@ -77,11 +73,6 @@ class AcousticModel(nn.Module):
 
 def output_frames(input_frames: int) -> int:
     return -(-input_frames // SUBSAMPLING)
-
-
-def _may_be_speech(features: np.ndarray) -> bool:
-    # Digital silence is unlike anything heard in training, and a model may make words of it.
-    return len(features) >= _SHORTEST_SPEECH and bool((features != features[0]).any())
 
 
 def save_acoustic_model(folder: Path, model: AcousticModel) -> None:
