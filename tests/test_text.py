@@ -19,6 +19,9 @@ from rehear.text.vocabulary import END, UNKNOWN, build_vocabulary
         ("“Don’t,” said Mr. O'Neil--twice.", "DON'T SAID MISTER O'NEIL TWICE"),
         ("the 21st of May, 1842", "THE TWENTY FIRST OF MAY EIGHTEEN FORTY TWO"),
         ("$1,200 or 2.5%", "ONE THOUSAND TWO HUNDRED DOLLARS OR TWO POINT FIVE PERCENT"),
+        ("at 5:00, 09:05 or 5:00 p.m.", "AT FIVE O'CLOCK NINE OH FIVE OR FIVE P M"),
+        ("$4.50, £0.05, €1.00", "FOUR DOLLARS AND FIFTY CENTS FIVE PENCE ONE EURO"),
+        ("$1.25 million in the 1990s", "ONE POINT TWO FIVE MILLION DOLLARS IN THE NINETEEN NINETIES"),
         ("<UNK> [noise] tomor- well-known", "<unk> [noise] TOMOR- WELL KNOWN"),
         ("cafe\u0301 naïve привет नमस्ते", "CAFÉ NAÏVE ПРИВЕТ नमस्ते"),
         ("👩\u200d🔧 _very_ \u00a0soft\u00adly", "VERY SOFTLY"),
@@ -29,11 +32,11 @@ def test_normalise(raw, clean):
 
 
 def test_normalising_follows_the_config():
-    assert normalise("3 Äpfel", Normalisation(language="de")) == "DREI ÄPFEL"
+    assert normalise("3.000 Äpfel", Normalisation(language="de")) == "DREITAUSEND ÄPFEL"
     assert normalise(" 3\tÄpfel! ", Normalisation(normalise=False)) == "3 Äpfel!"
 
 
-@given(st.text("abÉß'’- .,<>[]19$%&\t", max_size=30))
+@given(st.text("abÉß'’- .,<>[]190:s$%&\t", max_size=30))
 def test_normalising_twice_changes_nothing(text):
     assert normalise(normalise(text)) == normalise(text)
 
@@ -92,7 +95,7 @@ def test_g2p_learns_a_regular_spelling(random):
 
 def test_probabilities_as_kaldi_prints_them_are_not_phones(tmp_path):
     (path := tmp_path / "lexiconp.txt").write_text(
-        "a 1 AH0\na 0.25 EY1\na 5.3e-05 EH\na 1e-05 AA\nb 1 7\nc 1\n"
+        "a 1 AH0\na 0.25 EY1\na 5.3e-05 EH\na 1e-05 0.2 1.43 AA\nb 1 7\nc 1\n"
     )
     assert load_lexicon(path) == {
         "a": [("AH0",), ("EY1",), ("EH",), ("AA",)],

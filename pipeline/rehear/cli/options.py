@@ -22,7 +22,7 @@ Utt2Spk = Annotated[Path | None, Option("--utt2spk", help="For bias lists that a
 
 def normalisation(exact: bool, language: str) -> "Normalisation":
     from rehear.config.schema import Normalisation
-    from rehear.text.normalise import check_language
+    from rehear.text.numbers import check_language
 
     if language != "en":
         check_language(language)
