@@ -94,6 +94,8 @@ def test_a_phrase_may_be_given_its_sound_in_letters_or_phones(decoder):
     on_phones = Decoder(phones, 10, language_model(["CALL O"]), lexicon)
     best = hear(on_phones, speech("KOLZOZO", units=phones), Phrase("DOCTOR X", pronunciation="z o z o"))
     assert (best.text, len(best.times)) == ("CALL DOCTOR X", 3)
+    sounds_like = Phrase("OKHAL", 1000, pronunciation="o-call")
+    assert hear(on_phones, speech("OKOL", units=phones), sounds_like).text == "OKHAL"
 
 
 @pytest.mark.parametrize("cut", [1, 2, 3, 4])

@@ -30,7 +30,7 @@ Prepared = TypeVar("Prepared")
 class Phrase(NamedTuple):
     text: str  # normalised
     weight: float = 1.0  # how many times likelier it is than a plain entry
-    pronunciation: str = ""  # phones; or, where units spell, words that sound like it
+    pronunciation: str = ""  # words that sound like it; or phones, for a model that has them
     token: str = class_token(CONTACT)  # what an LM that was trained on tagged text sees in its place
 
 
@@ -117,11 +117,17 @@ def clean_phrases(
     """Normalised, and each only once."""
     cleaned: dict[Phrase, None] = {}
     wordless = []
-    listed = [phrases] if isinstance(phrases, str) else list(islice(phrases, _MOST_PHRASES + 1))
+    listed = (
+        [phrases]
+        if isinstance(phrases, str | Phrase) or not isinstance(phrases, Iterable)
+        else list(islice(phrases, _MOST_PHRASES + 1))
+    )
     if len(listed) > _MOST_PHRASES:
         raise UserError(f"{source}: the list has over {_MOST_PHRASES:,} phrases; give each user their own")
     for given in listed:
         phrase = Phrase(given) if isinstance(given, str) else given
+        if not isinstance(phrase, Phrase):
+            raise UserError(f"{source}: a phrase is a string or a Phrase, not a {type(given).__name__}")
         if not 0 < phrase.weight < math.inf:
             raise UserError(f"{source}: the weight of '{phrase.text}' must be above zero")
         if len(phrase.text) > _LONGEST_PHRASE:

@@ -47,18 +47,26 @@ class Alphabet:
         except KeyError:
             return ""
 
-    def sound_out(self, pronunciation: str, words: Sequence[str]) -> list[tuple[str, ...]]:
-        """Ways to say `words`, given as phones or as words that sound alike, as a user types either."""
+    def is_phones(self, pronunciation: str) -> bool:
+        """As against words. Phones with a slip in them are still phones."""
+        typed = pronunciation.split()
+        known = sum(
+            bool(self.path(without_stress(each)) or self.path(without_stress(each.upper()))) for each in typed
+        )
+        return 2 * known > len(typed)
+
+    def sound_out(self, pronunciation: str, sizes: Sequence[int]) -> list[tuple[str, ...]]:
+        """Ways to say words of about these `sizes`, from their phones; or, where units spell, other words."""
         if self.spells:
             paths = list(map(self.spell, pronunciation.split()))
             return [("".join(paths),)] if all(paths) else []
         phones = without_stress(pronunciation)
         phones = phones if self.path(phones) else without_stress(pronunciation.upper())
-        if not self._units.marks_word_ends or len(phones) < len(words):
+        if not self._units.marks_word_ends or len(phones) < len(sizes):
             return [(self.path(phones),)]
-        # Nothing says where each word ends, so the places near its share of the letters are tried.
-        *ends, letters = accumulate(map(len, words))
-        near = [[max(round(end * len(phones) / letters) + shift, 0) for shift in _SHIFTS] for end in ends]
+        # Nothing says where each word ends, so the places near its share of the phones are tried.
+        *ends, total = accumulate(sizes)
+        near = [[max(round(end * len(phones) / total) + shift, 0) for shift in _SHIFTS] for end in ends]
         return [
             tuple(self.path(phones[start:stop]) for start, stop in pairwise([0, *cuts, len(phones)]))
             for cuts in islice(product(*near), _MOST_WAYS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import chain, islice, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from rehear.progress import log
 from rehear.search.alphabet import Alphabet
 from rehear.search.tree import ENTRY, Tree, build_tree
 from rehear.text.lexicon import Lexicon
+from rehear.text.normalise import normalise
 from rehear.text.vocabulary import END, UNKNOWN
 
 Pronounce = Callable[[Iterable[str]], Lexicon]
@@ -63,13 +64,25 @@ def _ways_to_say(
     ways = []
     for phrase in phrases:
         if phrase.pronunciation:
-            found = alphabet.sound_out(phrase.pronunciation, phrase.text.split())
+            sizes = [len(paths.get(word, [word])[0]) or 1 for word in phrase.text.split()]
+            readings = _readings(phrase, alphabet, pronounce)
+            found = [way for reading in readings for way in alphabet.sound_out(reading, sizes)]
         else:
             found = list(
                 islice(product(*(paths.get(word, []) for word in phrase.text.split())), _MOST_VARIANTS)
             )
         ways.append(list(filter(all, found)))
     return ways
+
+
+def _readings(phrase: Phrase, alphabet: Alphabet, pronounce: Pronounce) -> list[str]:
+    """For a model with phones, words that sound like the phrase are turned into theirs."""
+    if alphabet.spells or alphabet.is_phones(phrase.pronunciation):
+        return [phrase.pronunciation]
+    words = (normalise(phrase.pronunciation) if phrase.text.isupper() else phrase.pronunciation).split()
+    lexicon = pronounce(words)
+    variants = islice(product(*(lexicon.get(word, []) for word in words)), _MOST_VARIANTS)
+    return [" ".join(chain(*each)) for each in variants]
 
 
 def _score(
