@@ -12,7 +12,7 @@ from rehear.formats.foreign_nbest import open_nbest
 from rehear.formats.nbest import BiasSpan, write_nbest
 from rehear.formats.tables import read_table, write_table
 from rehear.metrics.significance import bootstrap_interval, compare
-from rehear.rescore.choice import rank
+from rehear.rescore.choice import rank, tune_second_pass
 
 COLOURS, THINGS = ["RED", "BLUE", "GREEN", "PINK"], ["HAT", "CAR", "DOOR", "CUP", "BAG"]
 SENTENCES = [f"THE {colour} {thing} IS {colour}" for colour, thing in product(COLOURS, THINGS)]
@@ -146,6 +146,27 @@ def test_a_listed_name_survives_in_another_recognisers_list(lms, lm):
     assert rescorer.rescore(heard).best_text == "call an"
     best = rescorer.rescore(heard, bias=["aoife"]).hyps[0]
     assert (best.text, best.spans[0].start) == ("Call Aoife.", 1)
+
+
+def test_a_few_false_alarms_on_dev_do_not_switch_bias_off():
+    span = BiasSpan(start=0, stop=1, score=-5, token="<contact>", share=0)
+    hyps = [
+        Hypothesis(text="ANN", scores={"am": -1, "ngram": -1, "bias": 9}, spans=[span]),
+        Hypothesis(text="AND", scores={"am": -0.5, "ngram": -1, "bias": 0}),
+    ]
+    given = {"am": 1.0, "ngram": 0.3, "words": 0.0}
+    assert tune_second_pass([Nbest(id="u", hyps=hyps)], {"u": "AND"}, [], given)["bias"] == 0.3
+
+
+def test_the_boost_is_tuned_on_the_lists_of_the_dev_speakers(lms, tmp_path):
+    dev = {f"bob-{number}": [("CALL AN", -1.0), ("CALL AOIFE", -9.0)] for number in range(30)}
+    write_table(tmp_path / "ref", dict.fromkeys(dev, "CALL AOIFE"))
+    phrases = [{"text": "Aoife", "weight": 100}]
+    records = (json.dumps({"id": speaker, "phrases": phrases}) + "\n" for speaker in ("ann", "bob"))
+    flags = ["--tune", write_ours(tmp_path / "dev", dev), tmp_path / "ref", "--out", tmp_path / "out"]
+    flags += ["--lm", lms / "lm.arpa", "--bias", write(tmp_path / "bias", "".join(records))]
+    rehear("rescore", write_ours(tmp_path / "test", {"ann-1": dev["bob-1"]}), *flags)
+    assert read_table(tmp_path / "out") == {"ann-1": "CALL AOIFE"}
 
 
 def test_lms_see_a_class_token_or_a_stand_in_that_a_likely_name_may_beat(lms):

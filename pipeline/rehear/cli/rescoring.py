@@ -64,6 +64,8 @@ def rescore(
     rescorer = Rescorer(lms, read_weights(weights) if weights else None, settings, internal)
     if bias:
         bias_lists, speakers = load_bias(bias, settings, utt2spk, [each.id for each in open_nbest(nbest)])
+        dev_ids = [each.id for each in open_nbest(tune[0])] if tune else []
+        speakers = {key: bias_lists.guess_speaker(key) for key in dev_ids} | speakers
         finder_of = bias_lists.each(rescorer.span_finder, speakers)
 
     def with_scores(each: Nbest, biased: bool = bool(bias)) -> Nbest:

@@ -40,16 +40,22 @@ def untuned_weights(nbest: Nbest, added: Collection[str]) -> Weights:
     return {name: round(weight, 3) for name, weight in weights.items()}
 
 
+def with_bias_weight(tuned: Weights, untuned: Weights) -> Weights:
+    """Weights that were tuned without bias lists must still keep a user's names."""
+    return {BIAS: tuned.get(NGRAM, untuned[BIAS])} | tuned if BIAS in untuned else tuned
+
+
 def tune_second_pass(
     lists: Sequence[Nbest], references: Mapping[str, str], added: Collection[str], given: Weights
 ) -> Weights:
     """Weights for every score, which do no worse on these lists than the first pass's, with those `given`."""
     lists = [nbest for nbest in lists if nbest.hyps and nbest.id in references]
     example = max(lists, key=lambda nbest: len(nbest.hyps[0].scores), default=Nbest(id="", hyps=[]))
-    start, fixed = untuned_weights(example, added) | given, set(given)
+    untuned = untuned_weights(example, added)
     if not can_tune_bias(lists):
-        fixed.add(BIAS)
-    tuned = tune_weights(lists, references, start, fixed)
+        given = with_bias_weight(given, untuned)
+    start = untuned | given
+    tuned = tune_weights(lists, references, start, set(given))
     options = [tuned, dict.fromkeys(start, 0.0) | {AM: 1.0} | example.weights | given]
     if SPLICE not in given:
         options.insert(0, tuned | {SPLICE: 1.0})

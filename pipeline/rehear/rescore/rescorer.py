@@ -7,8 +7,8 @@ from typing import Self
 from rehear.bias.lists import Phrase, clean_phrases
 from rehear.config.schema import Normalisation
 from rehear.errors import UserError
-from rehear.formats.nbest import BIAS, NGRAM, Nbest
-from rehear.rescore.choice import rank, untuned_weights
+from rehear.formats.nbest import BIAS, Nbest
+from rehear.rescore.choice import rank, untuned_weights, with_bias_weight
 from rehear.rescore.language_models import LanguageModel, open_language_model
 from rehear.rescore.scorer import Scorer
 from rehear.rescore.spans import SpanFinder
@@ -65,10 +65,5 @@ class Rescorer:
     def rank(self, scored: Nbest) -> Nbest:
         weights = untuned_weights(scored, self.names)
         if self.weights is not None:
-            weights = _with_bias_weight(self.weights, weights)
+            weights = with_bias_weight(self.weights, weights)
         return rank(scored, weights)
-
-
-def _with_bias_weight(tuned: Weights, untuned: Weights) -> Weights:
-    """Weights that were tuned without bias lists must still keep a user's names."""
-    return {BIAS: tuned.get(NGRAM, untuned[BIAS])} | tuned if BIAS in untuned else tuned
