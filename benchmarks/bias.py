@@ -36,8 +36,8 @@ from rehear.rescore.rescorer import Rescorer
 from rehear.search.decoder import search_with
 from rehear.search.first_pass import decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
-from rehear.stages.job import spread_evenly
 from rehear.stages.rescore import forget_bias
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import SPELLING, load_emissions, load_searched_emissions
 from rehear.text.units import load_pieces
 from rehear.threads import available_cores, threaded_map

@@ -17,9 +17,9 @@ from rehear.formats.files import read_json
 from rehear.formats.tables import read_table
 from rehear.metrics.error_rates import pair_up, score_pairs
 from rehear.ngram.files import open_ngram
-from rehear.search.first_pass import decode_all, tune_first_pass
+from rehear.search.first_pass import decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
-from rehear.stages.job import spread_evenly
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import searched_head
 from rehear.training.devices import prepare_for_emissions
 
@@ -35,7 +35,7 @@ ROWS = {
     "no-muon": ["am.optimiser=adam", "am.lr=4e-3"],
     "another-seed": ["am.seed=1"],
 }
-SEARCH, TUNING_UTTERANCES = SearchConfig(beam=1000, margin=15, nbest=10), 200
+SEARCH, TUNING_UTTERANCES = SearchConfig(beam=1000, margin=15, nbest=50), 300
 
 
 def first_pass_wer(folder: Path) -> float:
@@ -48,9 +48,11 @@ def first_pass_wer(folder: Path) -> float:
     )
     sample = spread_evenly(list(references), TUNING_UTTERANCES)
     weights = tune_first_pass(
-        lambda tried: list(decode_all(decoder, log_probs, sample, SEARCH, tried, 1)), references, {}
+        lambda tried: list(decode_all(decoder, log_probs, sample, for_tuning(SEARCH), tried, 1)),
+        references,
+        {},
     )
-    lists = decode_all(decoder, log_probs, references, SEARCH, weights, 1)
+    lists = decode_all(decoder, log_probs, references, SEARCH.model_copy(update={"nbest": 10}), weights, 1)
     return score_pairs(*pair_up(references, {each.id: each.best_text for each in lists})).wer
 
 
@@ -66,10 +68,7 @@ def main() -> None:
         flags = ["--config=default", "--nj=1", "--device=cpu", "--stage=3", "--stop-stage=4"]
         run(*REHEAR, "run", *flags, "--tag", folder.name, *(f"--set={each}" for each in settings))
         last = read_json(folder / "am/history.json")["epochs"][-1]
-        print(
-            f"{name}: WER {first_pass_wer(folder):.2f}, {last['step']} steps in {last['seconds']:.0f} s",
-            flush=True,
-        )
+        print(f"{name}: WER {first_pass_wer(folder):.2f}, {last['step']} steps", flush=True)
 
 
 if __name__ == "__main__":

@@ -27,8 +27,8 @@ from rehear.nlm.training import Texts, new_model
 from rehear.report.summary import markdown_table
 from rehear.rescore.language_models import Neural
 from rehear.rescore.scorer import Scorer
-from rehear.stages.job import spread_evenly
 from rehear.stages.vocabulary import load_corpora, load_vocabulary
+from rehear.subsets import spread_evenly
 from rehear.training.devices import prepare_device
 from rehear.training.loop import seconds_per_step
 

@@ -26,7 +26,7 @@ from rehear.report.summary import markdown_table
 from rehear.search.decoder import search_with
 from rehear.search.first_pass import decode_all, tune_first_pass
 from rehear.search.loading import decoder_for
-from rehear.stages.job import spread_evenly
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import load_searched_emissions
 from rehear.text.lexicon import load_lexicon
 

@@ -38,7 +38,7 @@ def test_arrays_and_jobs_give_the_results_of_a_local_run(project):
     flags = [*project.flags(), "--set", "slurm={shards: 2, jobs: {cpus: 1}}", "--tag", "slurm"]
     for stage in (2, 5, 7):
         run_program([BESIDE_SLURM, sys.executable, "-m", "rehear", "stage", stage, "--force", *flags])
-    for name in ("feats/train/feats.ark", "decode/test/nbest.jsonl", "nlm_tuned/weights.json"):
+    for name in ("feats/train/feats.ark", "decode/test/nbest.jsonl", "nlm_tuned/model.safetensors"):
         theirs, ours = project.work / "exp/slurm" / name, project.exp / name
         assert theirs.resolve() != ours.resolve()
         assert theirs.read_bytes() == ours.read_bytes()

@@ -67,6 +67,17 @@ def test_a_folder_of_audio_needs_a_transcript_for_each_file(tmp_path):
     assert [each.text for each in load_transcribed(tmp_path)] == ["Привет, мир", "second", ""]
 
 
+def test_linked_folders_of_audio_are_read_once_and_hidden_ones_not_at_all(tmp_path):
+    for name in ("in/ann/a.wav", "else/b.wav", "in/.Trash/c.wav"):
+        write(write_tone(tmp_path / name).with_suffix(".txt"), "hi")
+    (tmp_path / "in/bob").symlink_to(tmp_path / "else")
+    (tmp_path / "else/back").symlink_to(tmp_path / "in")
+    assert [(each.id, each.speaker) for each in load_transcribed(tmp_path / "in")] == [
+        ("a", "ann"),
+        ("b", "bob"),
+    ]
+
+
 @pytest.mark.parametrize("kind", ["wav", "flac", "ogg", "mp3", "aiff"])
 def test_audio_that_is_cut_short_is_refused(tmp_path, kind):
     samples, rate = soundfile.read(DATA / "speech.wav")

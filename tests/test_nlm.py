@@ -4,6 +4,7 @@ import torch
 
 from rehear.config.schema import FineTuneConfig, LstmpShape, NeuralLmConfig
 from rehear.errors import UserError
+from rehear.formats.files import read_json
 from rehear.nlm.corpora import Corpus, Mix, cap_weights
 from rehear.nlm.evaluation import evaluate
 from rehear.nlm.lstmp import LstmpLayer, NeuralLm, load_neural_lm, save_neural_lm
@@ -103,8 +104,17 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
     broken.loss = lambda step: healthy(step) * (np.nan if step == 5 else 1)
     with pytest.raises(UserError, match="AND SO ON"):
         loop.train(broken, settings, tmp_path / "broken")
+    going_on = resumed.loss
+    resumed.loss = lambda step: going_on(step) * (np.nan if step < 5 else 1)
     loop.train(resumed, settings, tmp_path / "broken")
     torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)
+
+
+def test_training_stops_when_patience_runs_out(tmp_path):
+    task, settings = echo_task(epochs=9, epoch_words=800, patience=2)
+    task.dev_score = iter([5.0, 3.0, 4.0, 3.5, 1.0]).__next__
+    loop.train(task, settings, tmp_path)
+    assert [each["dev"] for each in read_json(tmp_path / "history.json")["epochs"]] == [5, 3, 4, 3.5]
 
 
 def test_sentences_are_drawn_by_weight_and_without_early_repeats():

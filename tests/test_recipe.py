@@ -8,9 +8,12 @@ import sys
 from dataclasses import replace
 
 import pytest
+import torch
 from praatio import textgrid
 
 from conftest import CONFIG, DATA, DEMO, LEAK, ROOT, rehear, run_sh, write
+from rehear import Recognizer
+from rehear.acoustic.model import load_acoustic_model
 from rehear.formats.datadir import load_data_dir, save_data_dir
 from rehear.formats.nbest import read_nbest
 from rehear.formats.tables import read_table
@@ -119,6 +122,25 @@ def test_a_data_dir_of_the_users_own_is_taken_as_it_is(project):
     assert not own.is_symlink()
 
 
+def test_a_recipe_of_plain_paths_gets_its_own_name_and_never_takes_other_data_dirs(tmp_path):
+    utterances = load_data_dir(DEMO / "dev")
+    for place, name in enumerate(["train", "clean", "dev", "text"]):
+        save_data_dir(tmp_path / "calls/data" / name, utterances[place : place + 1], {})
+    write(tmp_path / "calls/recipe.yaml", "train: data/clean\ndev: data/dev\n")
+    run_sh("--recipe", ".", "--stop-stage=1", cwd=tmp_path / "calls")
+    made = tmp_path / "calls/exp/calls/data"
+    assert list(read_table(made / "train/text")) == [utterances[1].id]
+    assert (made / "text/transcripts.txt").exists()
+    assert list(read_table(tmp_path / "calls/data/train/text")) == [utterances[0].id]
+
+
+def test_the_search_is_tuned_after_an_utterance_is_dropped_from_dev(project):
+    for name in ("text", "segments", "utt2spk"):
+        path = project.work / "data/dev" / name
+        write(path, path.read_text().partition("\n")[2])
+    assert "tuning/decode" in project.made("--stage=5", "--stop-stage=5")
+
+
 def test_force_trains_anew_beside_the_old_model_and_a_seed_repeats_it(project):
     old = (project.exp / "am").resolve()
     assert project.made("--stage", "4", "--stop-stage", "4", "--force") == ["am"]
@@ -188,8 +210,14 @@ def test_every_option_of_the_second_pass_together(project, tmp_path):
         "spelling",
         "bias",
     }
-    rehear("transcribe", "--model", folder, "--bias", names, folder / "data/test", "--out", tmp_path / "text")
-    assert read_table(tmp_path / "text") == read_table(folder / "rescore/test/text")
+    rehear(
+        "transcribe", "--model", folder, "--bias", names, folder / "data/test", "--out", tmp_path / "a.JSONL"
+    )
+    heard = {each.id: each for each in read_nbest(tmp_path / "a.JSONL")}
+    assert {key: each.best_text for key, each in heard.items()} == read_table(folder / "rescore/test/text")
+    for nbest in read_nbest(folder / "nlm_scores/test/nbest.jsonl"):
+        scores = {each.text: each.scores for each in heard[nbest.id].hyps}
+        assert scores[nbest.best_text] == pytest.approx(nbest.hyps[0].scores, abs=0.05)
 
 
 def test_other_speakers_lists_change_nothing_for_one_who_has_none(project, tmp_path):
@@ -214,15 +242,17 @@ def test_a_users_arpa_and_lexicon_lead_the_search(project, tmp_path):
         "ngram", write(tmp_path / "text", "call mr. well-known\n"), "--exact", "--out", tmp_path / "lm.arpa"
     )
     lexicon = write(
-        tmp_path / "lexiconp.txt", "!SIL 1.0 SIL\n<UNK> 1.0 SPN\ncall 1.0 a\ncall 0.5 e\nnew 1.0 t\n"
+        tmp_path / "lexiconp.txt",
+        "!SIL 1.0 SIL\n<UNK> 1.0 SPN\ncall 1.0 a\ncall 0.5 e\nnew 1.0 t\nwi-fi 1 a\n",
     )
     settings = ["units.phones=true", "nlm=null", f"ngram.file={tmp_path}/lm.arpa", f"text.lexicon={lexicon}"]
-    project.run(*(f"--set={each}" for each in settings), "--tag", "own")
+    assert "left out wi-fi" in project.run(*(f"--set={each}" for each in settings), "--tag", "own").stderr
     lines = (project.work / "exp/own/lang/lexicon/lexicon.txt").read_text().splitlines()
     assert {"CALL a", "CALL e", "NEW t"} < set(lines)
     lists = read_nbest(project.work / "exp/own/decode/dev/nbest.jsonl")
     heard = {word for nbest in lists for each in nbest.hyps for word in each.text.split()}
     assert "CALL" in heard <= {"CALL", "MISTER", "NEW"}
+    assert "NEW" in Recognizer(project.work / "exp/own", [tmp_path / "lm.arpa"])._passes.decoder._words
 
 
 @pytest.mark.skipif(not shutil.which("sox"), reason="needs the sox program")
@@ -234,12 +264,16 @@ def test_the_sox_config_trains_on_copies_starting_from_another_model(project, tm
         "--set",
         f"am.init_from={project.exp}",
         "--set",
-        "am.window=32",
+        "am={window: 32, lr: 1e-9}",
         "--tag",
         "sox",
     ]
     assert project.made(*flags, "--set", "ngram=null", "--stop-stage", "4") == ["feats/train", "am"]
     assert len(read_table(project.work / "exp/sox/feats/train/feats.scp")) == 3 * 24
+    source, ours = (load_acoustic_model(each / "am") for each in (project.exp, project.work / "exp/sox"))
+    torch.testing.assert_close(ours.state_dict(), source.state_dict(), atol=1e-5, rtol=0)
+    flags += ["--set", "am={centre: true, layers: 3}", "--stage=4", "--stop-stage=4"]
+    assert "set am.centre=false am.layers=2" in project.run(*flags, ok=False).stderr
 
 
 def test_a_config_that_needs_sox_says_so_at_once(tmp_path):
@@ -269,6 +303,7 @@ def test_align_writes_a_plot_a_ctm_and_a_textgrid(finished, tmp_path):
         (["--set", "am.epocs=1"], "did you mean 'epochs'"),
         (["--recipe", "dictaton"], "did you mean 'dictation'"),
         (["--set", "text.files=nowhere.txt"], "nowhere.txt: not found"),
+        (["--model", "exp/typo"], "not an experiment folder"),
     ],
 )
 def test_a_mistake_stops_the_run_before_any_stage(tmp_path, flags, message):

@@ -93,7 +93,9 @@ def test_long_audio_is_covered_by_its_pieces(recognizer, tmp_path):
     bounds = [(piece.start, piece.end) for piece in transcript.pieces]
     assert [start for start, _ in bounds] == [0, *(end for _, end in bounds[:-1])]
     assert (len(bounds) > 3, bounds[-1][1]) == (True, pytest.approx(80, abs=0.1))
-    assert transcript.nbest[0].text == transcript.text
+    assert transcript.nbest[0].scores["am"] == pytest.approx(
+        sum(piece.hyps[0].scores["am"] for piece in transcript.pieces), abs=0.01
+    )
 
 
 @pytest.mark.parametrize("seconds", [36.0, 36.1, 68.0, 300.0])

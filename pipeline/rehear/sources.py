@@ -12,6 +12,7 @@ _NO_EFFECT = (
     "rehear.config",
     "rehear.errors",
     "rehear.progress",
+    "rehear.report.curves",
     "rehear.sources",
     "rehear.stages.experiment",
     "rehear.stages.slurm",

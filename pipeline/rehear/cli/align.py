@@ -21,9 +21,9 @@ def align(
 ) -> None:
     """Find when each word of a transcript is spoken, and plot the CTC trellis."""
     from rehear.formats.audio import SAMPLE_RATE, read_audio
+    from rehear.formats.model_folders import check_experiment
 
-    if not (model / "am").is_dir():
-        raise UserError(f"{model}: not an experiment folder with a trained model; run stage 4 first")
+    check_experiment(model)
     if not (model / "lang/units").is_dir():
         raise UserError(
             f"{model}: only a model that rehear has trained can align; transcribe gives word times too"
@@ -67,5 +67,12 @@ def _read_transcript(argument: str, name: str) -> str:
         return argument
     lines = read_lines(Path(argument))
     # In a Kaldi text file, the line that starts with the audio's name is its transcript.
-    own = [line.removeprefix(name) for line in lines if line.split()[0] == name and not name.isalpha()]
+    is_table = Path(argument).name == "text" or argument.endswith(".trans.txt")
+    own = [line.removeprefix(name) for line in lines if line.split()[0] == name]
+    if is_table and not own:
+        raise UserError(
+            f"{argument}: no line starts with the audio's name, {name}; give the words themselves"
+        )
+    if name.isalpha() and not is_table:  # hello.wav may well begin with that word
+        own = []
     return " ".join(own or lines)

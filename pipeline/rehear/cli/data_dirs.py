@@ -51,7 +51,7 @@ def subset(
     from rehear.formats.datadir import load_data_dir
     from rehear.formats.datadir_tools import save_new_data_dir
     from rehear.formats.files import read_lines
-    from rehear.stages.job import spread_evenly
+    from rehear.subsets import spread_evenly
 
     *count, out = rest
     if not (count or utt_list or spk_list) or (count and not (len(count) == 1 and count[0].isdecimal())):

@@ -16,7 +16,7 @@ Texts = Annotated[list[Path], Argument(metavar="TEXT...", help="Files of one sen
 def ngram(
     texts: Texts,
     out: Annotated[Path, Option(help="ARPA if it ends in .arpa or .arpa.gz, and else the fast format.")],
-    order: Annotated[int, Option(min=1, max=6)] = 4,
+    order: Annotated[int | None, Option(min=1, max=6, help="The default is 4.")] = None,
     dev: Annotated[
         Path | None, Option(help="In-domain text, on which each file's weight is learned.")
     ] = None,
@@ -36,11 +36,11 @@ def ngram(
     from rehear.text.vocabulary import build_vocabulary
 
     check_not_input(out, [*texts, dev])
-    settings = validate(NgramConfig, [("--prune", {"order": order, "prune": prune.replace(" ", ",")})])
+    settings = validate(NgramConfig, [("--prune", {"order": order or 4, "prune": prune.replace(" ", ",")})])
     jobs, text_settings = nj or available_cores(), normalisation(exact, language)
     if any(map(is_ngram, texts)):
-        if len(texts) > 1 or dev or prune or vocabulary:
-            raise UserError("an n-gram can only be converted, by itself; to mix or prune, give the texts")
+        if len(texts) > 1 or order or dev or prune or vocabulary:
+            raise UserError("an n-gram can only be converted, by itself; to change it, give the texts")
         store_ngram(out, open_ngram(texts[0], jobs), jobs)
         return
     held_out = read_dev_text(dev, text_settings) if dev else []

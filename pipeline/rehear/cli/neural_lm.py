@@ -41,13 +41,17 @@ def nlm(
     from rehear.formats.files import read_json, write_json
     from rehear.ngram.mixing import relevance_weights
     from rehear.stages.fingerprints import digest, stat_digest
-    from rehear.stages.job import spread_evenly
+    from rehear.subsets import spread_evenly
     from rehear.text.corpora import open_corpora, read_dev_text
     from rehear.text.vocabulary import build_vocabulary
 
     config, settings = load_overrides(overrides or ()), normalisation(exact, language)
     if config.nlm is None or config.fine_tune is None:
         raise UserError("--set: the sections nlm and fine_tune cannot be null here")
+    for section in config.model_fields_set - {"nlm", "fine_tune"}:
+        raise UserError(f"--set: '{section}' has no effect here; only nlm and fine_tune do")
+    if "epoch_words" in config.nlm.model_fields_set | config.fine_tune.model_fields_set:
+        raise UserError("--set: epoch_words follows from the time here; give --minutes")
     paths = list(dict.fromkeys([*texts, *(fine_tune or ())]))
     if any(path.samefile(dev) for path in paths):
         raise UserError(

@@ -42,11 +42,15 @@ def transcribe(
     from rehear.formats.files import check_not_input
     from rehear.recognizer.outputs import csv_line, format_transcript
 
-    chosen = kind or (out.suffix[1:] if out and out.suffix[1:] in _FORMATS else "text")
+    chosen = kind or (_ending(out) if _ending(out) in _FORMATS else "text")
     utterances, heading = find_utterances(inputs), [name.strip() for name in columns.split(",")]
     if len(heading) != 2:
         raise UserError(f"--columns {columns}: give two names, with a comma between them")
-    if chosen == "srt" and len({each.audio for each in utterances}) > 1 and (not out or out.suffix == ".srt"):
+    if (
+        chosen == "srt"
+        and len({each.audio for each in utterances}) > 1
+        and (not out or _ending(out) == "srt")
+    ):
         raise UserError("an SRT file serves one recording; give --out a folder")
     if out:
         check_not_input(
@@ -112,9 +116,12 @@ def _write_subtitles(finished: Iterable[tuple["Utterance", "Transcript"]], out: 
     for utterance, transcript in finished:
         words[utterance.recording] += words_in_recording(utterance, transcript)
     for name, spans in words.items():
-        _write(
-            srt_lines(spans), out / f"{name.replace('/', '_')}.srt" if out and out.suffix != ".srt" else out
-        )
+        path = out / f"{name.replace('/', '_')}.srt" if out and _ending(out) != "srt" else out
+        _write(srt_lines(spans), path)
+
+
+def _ending(out: Path | None) -> str:
+    return out.suffix[1:].lower() if out else ""
 
 
 def _write(lines: Iterable[str], out: Path | None) -> None:

@@ -21,6 +21,7 @@ FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$")]
 class SpeechSource(Section):
     path: str
     layout: str = "kaldi"  # which also takes a folder of audio files with transcripts beside them
+    named_by_user: bool = True  # only then does a user's own data/<name> stand in for it
 
     @model_validator(mode="before")
     @classmethod
@@ -72,7 +73,8 @@ class Recipe(Section):
         tests = [str(path) for path in (tests if isinstance(tests, list) else [tests])]
         named = {"test": tests[0]} if len(tests) == 1 else {re.sub(r"\W+", "_", path): path for path in tests}
         parts = {part: str(given[part]) for part in ("train", "dev") if given.get(part)}
-        return given | {part: part for part in parts} | {"speech": parts | named, "test": list(named)}
+        speech = {name: {"path": path, "named_by_user": False} for name, path in (parts | named).items()}
+        return given | {part: part for part in parts} | {"speech": speech, "test": list(named)}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -196,7 +196,7 @@ class AcousticConfig(Schedule, ConformerShape):
     crf: bool = False
     """Train the phone head, if there is one, with CTC-CRF."""
     word_ends: bool = False
-    """A phone at the end of a word is a unit of its own."""
+    """In the phone head, if there is one, a phone at the end of a word is a unit of its own."""
     augment: Augmentation | None = Augmentation()
     """Fresh changes to the features in every epoch. Null is none."""
     dev_utterances: PositiveInt = 200

@@ -114,7 +114,7 @@ def measure_utterances(utterances: Sequence[Utterance], allow_pipes: bool = Fals
 
 
 def windows_of_samples(samples: np.ndarray, rate: int) -> Iterator[np.ndarray]:
-    """Floats between -1 and 1, or signed integers; [time], or [time, channels]."""
+    """Floats between -1 and 1, or signed integers at full scale; [time], or [time, channels]."""
     if (
         samples.dtype.kind not in "fi"
         or samples.ndim not in (1, 2)
@@ -124,6 +124,8 @@ def windows_of_samples(samples: np.ndarray, rate: int) -> Iterator[np.ndarray]:
         raise UserError(
             "audio should be floats or signed integers, [time] or [time, channels], at a rate in Hz"
         )
+    if samples.dtype == np.int64:
+        raise UserError("no audio has 64-bit integers, so their scale is unknown; convert them, as to int16")
     scale = np.float32(1 if samples.dtype.kind == "f" else -1 / np.iinfo(samples.dtype).min)
     columns = samples if samples.ndim == 2 else samples[:, None]
     for start, stop in _window_bounds(0, len(samples), rate):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rehear.errors import UserError, first_few
 from rehear.formats.datadir import Utterance, load_data_dir
-from rehear.formats.files import read_lines
+from rehear.formats.files import files_under, read_lines
 from rehear.formats.tables import read_table
 
 # libsndfile cannot read the last few. They are listed so that they are reported, and not passed over.
@@ -70,8 +70,7 @@ def load_transcribed(folder: Path) -> list[Utterance]:
 
 
 def _audio_files(folder: Path) -> list[Path]:
-    found = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in _AUDIO and path.is_file()]
-    if not (found := [path for path in found if not path.name.startswith(".")]):
+    if not (found := [path for path in files_under(folder) if path.suffix.lower() in _AUDIO]):
         raise UserError(f"{folder}: it holds neither a wav.scp nor any audio files")
     return found
 

@@ -78,6 +78,17 @@ def read_json(path: Path) -> Any:
         raise UserError(f"{path}: the JSON is nested too deeply") from None
 
 
+def files_under(folder: Path) -> list[Path]:
+    """Sorted. Links are followed, each folder is read once, and what is hidden is left out."""
+    found, seen = [], {folder.resolve()}
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        places = {Path(parent, name).resolve(): name for name in subfolders if not name.startswith(".")}
+        subfolders[:] = sorted(places[place] for place in places.keys() - seen)
+        seen.update(places)
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
 def check_not_input(output: Path, inputs: Iterable[Path | None]) -> None:
     if output.exists() and any(each and each.exists() and each.samefile(output) for each in inputs):
         raise UserError(f"{output}: this is also an input, and would be lost; choose another output")

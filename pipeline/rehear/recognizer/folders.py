@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from rehear.errors import UserError
 from rehear.formats.contents import content_files
-from rehear.formats.hub import is_pretrained
+from rehear.formats.model_folders import check_experiment, is_pretrained
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class ModelFolder:
 
     def export(self, out: Path) -> None:
         """Copy the models and their weights, and nothing of the data that they were trained on."""
-        if not self.find("am"):
-            raise UserError(f"{self.root}: not an experiment folder with a trained model; run stage 4 first")
+        check_experiment(self.root)
         if out.exists() and any(out.iterdir()):
             raise UserError(f"{out}: it is not empty; choose another folder")
         others = ("am", "lang/units", "lang/dictionary", "lang/lexicon", "tuning/rescore")

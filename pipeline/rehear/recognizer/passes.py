@@ -11,6 +11,7 @@ from rehear.formats.files import read_json
 from rehear.formats.nbest import Hypothesis, Nbest
 from rehear.ngram.files import open_ngram
 from rehear.ngram.model import NgramModel, unigram_model
+from rehear.progress import log
 from rehear.recognizer.folders import ModelFolder
 from rehear.rescore.language_models import LanguageModel, Neural, Ngram, open_language_model
 from rehear.rescore.other_head import add_spelling_scores
@@ -42,6 +43,8 @@ class Passes:
         self._settings = SearchConfig(**_stored(search_tuning, "search.json"))
         self._rescoring = RescoreConfig(**_stored(rescore_tuning, "rescore.json"))
         self._weights = read_weights(search_tuning / "weights.json") if search_tuning else UNTUNED
+        if own_ngram and not search_tuning:
+            log.warning("the search's weights are not tuned, which costs accuracy; run stage 5 first")
         self._search = search_with(self._weights, self._settings.beam, self._settings.margin)
 
         lms = [open_language_model(path) for path in given]

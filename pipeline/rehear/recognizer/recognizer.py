@@ -1,6 +1,7 @@
 """Speech to text, through both passes."""
 
 from collections.abc import Iterable, Iterator
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from rehear.bias.lists import Phrase, clean_phrases
 from rehear.config.schema import Normalisation
 from rehear.errors import UserError
 from rehear.formats.audio import SAMPLE_RATE, file_utterance, open_recording, windows_of_samples
-from rehear.formats.hub import is_pretrained
+from rehear.formats.model_folders import check_model, is_experiment
 from rehear.formats.nbest import Hypothesis
 from rehear.recognizer.folders import ModelFolder
 from rehear.recognizer.long_audio import Heads, cut_into_pieces
@@ -31,7 +32,8 @@ class Recognizer:
 
     def __init__(self, model: str | Path, lms: Iterable[str | Path] = (), device: str = "auto") -> None:
         """`model` is an experiment, an export, or a Hugging Face CTC model. `lms` replace its own LMs."""
-        folder = ModelFolder(Path(model)) if Path(model, "am").is_dir() else None
+        check_model(Path(model))
+        folder = ModelFolder(Path(model)) if is_experiment(Path(model)) else None
         self._listener = _load_listener(model, folder, device)
         settings = folder and folder.find("lang/units", "lang/lexicon")
         self.normalisation = load_normalisation(settings) if settings else Normalisation()
@@ -58,8 +60,10 @@ class Recognizer:
         jobs: int = 1,
     ) -> Transcript:
         """`audio` is a file, or samples [time] or [time, channels]. `jobs` threads share long audio."""
-        if isinstance(audio, np.ndarray):
-            return self.transcribe_windows(windows_of_samples(audio, sample_rate), bias, jobs)
+        if not isinstance(audio, str | PathLike):
+            return self.transcribe_windows(
+                windows_of_samples(np.asarray(audio), int(sample_rate)), bias, jobs
+            )
         utterance = file_utterance(Path(audio))
         with open_recording(utterance) as recording:
             return self.transcribe_windows(recording.windows(utterance), bias, jobs)
@@ -91,10 +95,4 @@ def _load_listener(
 ) -> AcousticModel | PretrainedCtc:
     if folder and not folder.is_pretrained:
         return load_acoustic_model(folder.root / "am").to(choose_device(device))
-    if (
-        not folder
-        and not is_pretrained(Path(model))
-        and (Path(model).exists() or Path(model).parent.name == "exp")
-    ):
-        raise UserError(f"{model}: not an experiment folder with a trained model; run stage 4 first")
     return PretrainedCtc(str(folder.root / "am" if folder else model), choose_device(device))

@@ -8,12 +8,14 @@ from typing import Any
 from rehear.config.schema import Normalisation
 from rehear.errors import UserError
 from rehear.formats.files import read_json
+from rehear.formats.tables import read_table
 from rehear.metrics.error_rates import compare_systems, pair_up
 from rehear.report.passes import LABELS, PASSES
 from rehear.report.summary import markdown_table
 from rehear.text.transcripts import read_transcripts
 
 _CHANCE = 0.05
+_CONFIG = "score/config.json"  # folders from 0.1.0 lack it, and the intervals
 
 
 def comparison_lines(folders: Sequence[Path]) -> Iterator[str]:
@@ -44,9 +46,7 @@ def _rate(score: Mapping[str, Any] | None) -> str:
 def _test(folder: Path, baseline: Path, name: str) -> str:
     if not all((each / "data" / name).exists() for each in (folder, baseline)):
         return ""
-    references, other = (
-        read_transcripts(each / "data" / name / "text", Normalisation()) for each in (folder, baseline)
-    )
+    references, other = (_as_scored(each, each / "data" / name) for each in (folder, baseline))
     if references != other:
         return "not the same set"
     ours, theirs = (pair_up(references, _final_text(each, name)) for each in (folder, baseline))
@@ -56,12 +56,18 @@ def _test(folder: Path, baseline: Path, name: str) -> str:
 
 
 def _final_text(folder: Path, name: str) -> dict[str, str]:
-    paths = (folder / each.folder / name / "text" for each in reversed(PASSES))
-    return read_transcripts(next(filter(Path.exists, paths)), Normalisation())
+    passes = (folder / each.folder / name for each in reversed(PASSES))
+    return read_table(next(filter(Path.exists, passes)) / "text")
+
+
+def _as_scored(folder: Path, data_dir: Path) -> dict[str, str]:
+    text = read_json(folder / _CONFIG)["text"] if (folder / _CONFIG).exists() else {}
+    settings = Normalisation(**{key: text[key] for key in Normalisation.model_fields if key in text})
+    return read_transcripts(data_dir / "text", settings)
 
 
 def _config_differences(folders: Sequence[Path], names: Sequence[str]) -> Iterator[str]:
-    paths = [folder / "score/config.json" for folder in folders]
+    paths = [folder / _CONFIG for folder in folders]
     if not all(map(Path.exists, paths)):
         yield "To compare the settings too, run stage 10 of each experiment again."
         return

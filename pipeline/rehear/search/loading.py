@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from rehear.errors import UserError
+from rehear.formats.files import read_lines
 from rehear.g2p.pronouncer import Pronouncer
 from rehear.ngram.model import NgramModel
 from rehear.search.decoder import Decoder
-from rehear.text.lexicon import LEXICON_FILE, load_lexicon, phone_set
+from rehear.text.lexicon import LEXICON_FILE, OWN_WORDS_FILE, load_lexicon, phone_set
 from rehear.text.normalise import is_mark
 from rehear.text.units import Units
 
@@ -29,5 +30,6 @@ def decoder_for(
         )
     pronounce = Pronouncer(dictionary, pronunciations)
     if extend:
-        pronunciations = pronounce(word for word in lm.vocabulary.words if not is_mark(word))
+        own = [word for path in lexicon.glob(OWN_WORDS_FILE) for word in read_lines(path)] if lexicon else []
+        pronunciations = pronounce(word for word in [*lm.vocabulary.words, *own] if not is_mark(word))
     return Decoder(units, frame_rate, lm, pronunciations, pronounce)

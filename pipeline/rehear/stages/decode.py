@@ -14,8 +14,9 @@ from rehear.search.first_pass import decode_all, for_tuning, tune_first_pass
 from rehear.search.loading import decoder_for
 from rehear.search.phrases import CompiledPhrases
 from rehear.stages.bias_lists import LISTS_FILE
-from rehear.stages.job import Job, spread_evenly
+from rehear.stages.job import Job
 from rehear.stages.transcripts import save_transcripts
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import Emissions, load_searched_emissions
 from rehear.tuning.weights import describe_weights
 
@@ -32,14 +33,15 @@ def tune_search(job: Job, settings: SearchConfig) -> None:
     }
     if "plain" in job.inputs:
         given |= read_json(job.inputs["plain"] / "weights.json")
-    ids = spread_evenly(list(emissions.log_probs), settings.tune_utterances)
+    references = job.transcripts("data")  # a user may have dropped some since the features were made
+    ids = spread_evenly([key for key in emissions.log_probs if key in references], settings.tune_utterances)
     weights = tune_first_pass(
         lambda weights: list(
             decode_all(
                 decoder, emissions.log_probs, ids, for_tuning(settings), weights, job.machine.jobs, bias_of
             )
         ),
-        job.transcripts("data"),
+        references,
         {name: weight for name, weight in given.items() if weight is not None},
     )
     log.info(describe_weights(weights))

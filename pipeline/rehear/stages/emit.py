@@ -30,7 +30,7 @@ def make_emissions(job: Job) -> None:
     ]
     if features[batches[-1][-1]].shape[1] not in (0, model.bins):
         raise UserError(
-            "features.bins has changed since the model was trained; run stage 4 first (--stage 4)"
+            f"the model was trained with features.bins={model.bins}; set that, or run stage 4 first"
         )
 
     with ExitStack() as files:

@@ -14,9 +14,9 @@ from rehear.config.loading import find_config, load_config
 from rehear.config.recipe import OWN_TEXT, TRANSCRIPTS, Recipe, TextSource, find_recipe, load_recipe
 from rehear.config.schema import Config, Normalisation, Resources, SlurmConfig
 from rehear.errors import UserError, suggest
-from rehear.formats.hub import is_pretrained
+from rehear.formats.model_folders import check_model, is_experiment, is_pretrained
 from rehear.stages.fingerprints import find_files
-from rehear.text.normalise import check_language
+from rehear.text.numbers import check_language
 from rehear.threads import available_cores
 
 _LONGEST_NAME = 120
@@ -62,9 +62,12 @@ class Experiment:
         self.options = options
         config_path = _config_path(options)
         self.config: Config = load_config(config_path, options.overrides)
-        self.recipe_folder = find_recipe(options.recipe or self.config.recipe)
+        self.config = self.config.model_copy(update={"recipe": options.recipe or self.config.recipe})
+        self.recipe_folder = find_recipe(self.config.recipe)
         self.recipe: Recipe = load_recipe(self.recipe_folder)
-        self.name = _name(config_path, options)
+        # Recipes that name no config all get the same one, whose name would not tell them apart.
+        has_config = options.config or "config" in self.recipe.model_fields_set
+        self.name = _name(config_path.stem if has_config else self.recipe_folder.name.lstrip("."), options)
         self.workdir = options.workdir.resolve()
         self.folder = self.workdir / "exp" / self.name
         cluster = Cluster(self.config.slurm, self.workdir / "exp/.slurm") if self.config.slurm else None
@@ -79,7 +82,8 @@ class Experiment:
         text = self.config.text
         self.normalisation = Normalisation(normalise=text.normalise, language=text.language)
         self.text_sources = self._choose_text()
-        self.lender = lending_experiment(self.config.model)
+        model = self.config.model
+        self.lender = Path(model).resolve() if model and is_experiment(Path(model)) else None
         is_ours = self.lender is not None and not is_pretrained(self.lender / "am")
         self.is_pretrained = bool(self.config.model) and not is_ours
         lent_phones = self.lender is not None and (self.lender / "lang/dictionary").exists()
@@ -96,7 +100,9 @@ class Experiment:
     def check(self) -> None:
         """Refuse now what would otherwise fail hours later."""
         config = self.config
-        if not config.model and not self.recipe.train:
+        if config.model:
+            check_model(Path(config.model))
+        elif not self.recipe.train:
             raise UserError("the recipe has no 'train' set; add one, or name an acoustic model with --model")
         if config.ngram and not (
             self.recipe.train or self.text_sources or (config.ngram.file and not config.nlm)
@@ -146,11 +152,6 @@ class Experiment:
         return sources
 
 
-def lending_experiment(model: str | None) -> Path | None:
-    """The folder, if `model` names an experiment or an export and not a Hugging Face model."""
-    return Path(model).resolve() if model and Path(model, "am").is_dir() else None
-
-
 def _config_path(options: Options) -> Path:
     if options.config:
         return find_config(options.config, Path())
@@ -158,12 +159,12 @@ def _config_path(options: Options) -> Path:
     return find_config(load_recipe(folder).config, folder)
 
 
-def _name(config_path: Path, options: Options) -> str:
+def _name(stem: str, options: Options) -> str:
     if options.tag is not None:
         if not options.tag or options.tag.startswith(".") or "/" in options.tag:
             raise UserError(f"--tag '{options.tag}': give a plain folder name")
         return options.tag
-    name = "+".join([config_path.stem, *options.overrides])
+    name = "+".join([stem, *options.overrides])
     plain = re.sub(r"[^\w.,=+-]+", "_", name)
     if plain == name and len(name.encode()) <= _LONGEST_NAME:
         return name

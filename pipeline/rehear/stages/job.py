@@ -44,8 +44,3 @@ class Job:
 
     def speakers(self, role: str) -> dict[str, str]:
         return {utterance.id: utterance.speaker for utterance in load_data_dir(self.inputs[role])}
-
-
-def spread_evenly(items: Sequence[Item], count: int) -> list[Item]:
-    count = min(count, len(items))
-    return [items[index * len(items) // count] for index in range(count)]

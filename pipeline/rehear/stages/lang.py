@@ -17,7 +17,14 @@ from rehear.progress import log
 from rehear.stages.job import Job
 from rehear.stages.units import load_phones
 from rehear.stages.vocabulary import load_corpora, load_vocabulary
-from rehear.text.lexicon import LEXICON_FILE, import_dictionary, phone_set, save_lexicon
+from rehear.text.lexicon import (
+    LEXICON_FILE,
+    OWN_WORDS_FILE,
+    Lexicon,
+    import_dictionary,
+    phone_set,
+    save_lexicon,
+)
 from rehear.text.normalise import is_mark
 from rehear.text.vocabulary import FIRST_WORD, Vocabulary
 
@@ -53,7 +60,9 @@ def make_lexicon(job: Job, own: Sequence[Path]) -> None:
             )
         save_lexicon(job.folder / LEXICON_FILE, {word: [tuple(word)] for word in words})
         return
-    given = {word: ways for path in own for word, ways in import_dictionary(path, job.normalisation).items()}
+    given: Lexicon = {}
+    for path in own:
+        given |= import_dictionary(path, job.normalisation, warn=True)
     phones = set(load_phones(job.inputs["dictionary"]).names)
     if strange := sorted(set(phone_set(given)) - phones - _KALDI_NON_SPEECH):
         raise UserError(
@@ -62,6 +71,8 @@ def make_lexicon(job: Job, own: Sequence[Path]) -> None:
     given = {word: given[word] for word in given if phones.issuperset(phone_set({word: given[word]}))}
     lexicon = Pronouncer(job.inputs["dictionary"], given)([*words, *given])
     save_lexicon(job.folder / LEXICON_FILE, lexicon)
+    if given:
+        write_lines(job.folder / OWN_WORDS_FILE, given)
     if missing := [word for word in words if word not in lexicon]:
         log.info(f"the units cannot express {len(missing):,} word(s): {first_few(missing)}")
 

@@ -1,11 +1,8 @@
 """Stage 10: report.html."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from rehear.errors import UserError
 from rehear.formats.audio import read_utterances
@@ -13,14 +10,15 @@ from rehear.formats.datadir import load_data_dir
 from rehear.formats.files import read_json, write_lines
 from rehear.formats.nbest import read_nbest
 from rehear.formats.tables import read_table
-from rehear.metrics.error_rates import pair_up, percent, word_errors
+from rehear.metrics.error_rates import pair_up
 from rehear.progress import log
 from rehear.report.clips import Clip, data_url, make_clip
-from rehear.report.differences import commonest_confusions, side_by_side
+from rehear.report.differences import describe_differences
 from rehear.report.page import render_report
 from rehear.report.passes import PASSES
 from rehear.rescore.choice import rank
-from rehear.stages.job import Job, spread_evenly
+from rehear.stages.job import Job
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import SPELLING, greedy_hypothesis, load_emissions
 from rehear.tuning.weights import read_weights
 
@@ -32,7 +30,7 @@ _MODELS = {
     "nlm_backward_tuned": "Backward LM, fine-tuning",
 }
 _MIXES = {"lang/ngram": "n-gram", "nlm": "neural LM", "nlm_tuned": "fine-tuning"}
-_CLIPS, _CLIP_WORDS, _CONFUSIONS = 3, range(5, 15), 20
+_CLIPS, _CLIP_WORDS = 3, range(5, 15)
 
 
 def write_report(job: Job, name: str, command: str, sets: Sequence[str]) -> None:
@@ -68,25 +66,8 @@ def _details(job: Job, name: str) -> dict[str, Any]:
         pair_up(references, read_table(job.inputs[f"{each.folder}/{name}"] / "text"))[1]
         for each in (before, after)
     ]
-    rows = side_by_side(list(references.values()), *texts)
-    utterances, totals = [], defaultdict[str, np.ndarray](lambda: np.zeros(3, int))
-    for (key, reference), columns, *heard in zip(references.items(), rows, *texts, strict=True):
-        errors = [word_errors(reference, text) for text in heard]
-        totals[speakers[key]] += [len(reference.split()), *errors]
-        utterances.append(
-            [key, speakers[key], *errors, [each[0] if len(set(each)) == 1 else each for each in columns]]
-        )
-    by_speaker = [
-        (key, words, percent(first, words), percent(last, words))
-        for key, (words, first, last) in totals.items()
-    ]
-    return {
-        "name": name,
-        "passes": [before.label, after.label],
-        "speakers": sorted(by_speaker, key=lambda row: -row[-1]),
-        "confusions": commonest_confusions(rows, _CONFUSIONS),
-        "utterances": utterances,
-    }
+    details = describe_differences(references, speakers, *texts)
+    return {"name": name, "passes": [before.label, after.label], **details}
 
 
 def _clips(job: Job, name: str) -> list[Clip]:

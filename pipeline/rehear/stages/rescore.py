@@ -8,8 +8,9 @@ from rehear.rescore.language_models import Neural
 from rehear.rescore.latency import Stopwatch
 from rehear.rescore.other_head import add_spelling_scores
 from rehear.rescore.rescorer import Rescorer
-from rehear.stages.job import Job, spread_evenly
+from rehear.stages.job import Job
 from rehear.stages.transcripts import save_transcripts
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import SPELLING, load_emissions
 from rehear.text.units import load_pieces
 from rehear.tuning.weights import Weights, describe_weights, read_weights

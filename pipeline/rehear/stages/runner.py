@@ -73,9 +73,14 @@ class Runner:
         return {role: folder for role, folder in found.items() if folder} if all(found.values()) else None
 
     def _users_own(self, artefact: Artefact) -> Path | None:
-        """A folder that the user has put in data/ themselves."""
+        """A data dir that the user has put in data/ themselves, under the name that they gave its set."""
+        source = self._experiment.recipe.speech.get(artefact.name.removeprefix("data/"))
+        is_theirs = artefact.stage == 1 and source and source.named_by_user and self._is_taken(artefact)
+        return (self._experiment.workdir / artefact.name).resolve() if is_theirs else None
+
+    def _is_taken(self, artefact: Artefact) -> bool:
         path = self._experiment.workdir / artefact.name
-        return path.resolve() if artefact.stage == 1 and path.is_dir() and not store.is_ours(path) else None
+        return path.exists() and not store.is_ours(path)
 
     def _up_to_date(self, artefact: Artefact) -> Path | None:
         inputs = self._inputs(artefact)
@@ -104,7 +109,7 @@ class Runner:
         if folder is None:
             return
         linked = self._experiment.folder / artefact.name
-        if artefact.stage == 1 and not self._users_own(artefact):
+        if artefact.stage == 1 and not self._is_taken(artefact):
             before = linked.resolve()
             if before != folder and store.is_done(before) and store.is_edited(before):
                 log.warning(f"{artefact.name} was made again, without your edits; they remain in {before}")

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from rehear.config.recipe import TRANSCRIPTS, local_script
+from rehear.formats.files import files_under
+from rehear.sources import PACKAGE
 from rehear.stages.artefacts import Artefact
 from rehear.stages.experiment import Experiment
 from rehear.stages.fingerprints import content_digest, find_files, stat_digest
@@ -24,7 +26,10 @@ def list_artefacts(experiment: Experiment) -> list[Artefact]:
     everything = {name: name for name in stages}
     settings = summary | {"stages": stages, "config": config}
     artefacts.append(Artefact(10, "score", "score.summarise", settings, everything))
-    artefacts.append(Artefact(10, "report", "report.write_report", summary, everything | {"score": "score"}))
+    inputs, templates = everything | {"score": "score"}, sorted(PACKAGE.glob("report/templates/*"))
+    artefacts.append(
+        Artefact(10, "report", "report.write_report", summary, inputs, content_digest(templates))
+    )
     return sorted(artefacts, key=lambda artefact: artefact.stage)
 
 
@@ -32,7 +37,7 @@ def _data_dirs(experiment: Experiment) -> Iterator[Artefact]:
     for name in experiment.recipe.sets:
         source = experiment.recipe.speech[name]
         path = (experiment.corpus / source.path).resolve()
-        files = stat_digest(filter(Path.is_file, sorted(path.rglob("*")))) + _script(source.layout)
+        files = stat_digest(files_under(path)) + _script(source.layout)
         settings = {"source": path, "layout": source.layout}
         yield Artefact(1, f"data/{name}", "prepare_speech.make_data_dir", settings, outside=files)
 
@@ -131,6 +136,7 @@ def _first_pass(experiment: Experiment) -> Iterator[Artefact]:
 
 
 def _search(experiment: Experiment, stage: int, folder: str, ngram: str) -> Iterator[Artefact]:
+    """With bias lists, the weights are tuned without them first, under `_no_list`. The boost follows."""
     settings = {"settings": experiment.config.decode}
     dev, sets = experiment.recipe.dev, experiment.recipe.scored_sets
 
@@ -148,7 +154,8 @@ def _search(experiment: Experiment, stage: int, folder: str, ngram: str) -> Iter
     yield Artefact(stage, f"tuning/{plain}", "decode.tune_search", settings, inputs(dev, False))
     if biased:
         is_compared = experiment.config.bias.compare and folder == "decode"
-        yield from decoding(plain, False, sets if is_compared else [dev] * bool(experiment.config.nlm))
+        for_second_pass = [dev] if experiment.config.nlm else []
+        yield from decoding(plain, False, sets if is_compared else for_second_pass)
         with_lists = inputs(dev, True) | {"plain": f"tuning/{plain}"}
         yield Artefact(stage, f"tuning/{folder}", "decode.tune_search", settings, with_lists)
     yield from decoding(folder, biased, sets)
@@ -177,6 +184,7 @@ def _neural_lms(experiment: Experiment) -> Iterator[Artefact]:
 
 
 def _second_pass(experiment: Experiment) -> Iterator[Artefact]:
+    """A `kind` ends the names: `_no_list` is as in `_search`, and `_blind` forgets what was biased."""
     config, recipe, lms = experiment.config, experiment.recipe, _final_lms(experiment)
     searched = "redecode" if config.redecode.samples else "decode"
     scoring = {"depth": config.rescore.nbest, "precision": config.rescore.precision}

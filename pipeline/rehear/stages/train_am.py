@@ -1,5 +1,6 @@
 """Stage 4: the acoustic model."""
 
+import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -8,15 +9,17 @@ import torch
 
 from rehear.acoustic.model import AcousticModel, load_acoustic_model, save_acoustic_model
 from rehear.acoustic.task import CtcTask, Example
-from rehear.config.schema import AcousticConfig
+from rehear.config.schema import AcousticConfig, ConformerShape
 from rehear.errors import UserError, first_few
 from rehear.features import mean_and_deviation
 from rehear.formats.ark import load_matrix, open_archive
 from rehear.formats.tables import read_table
 from rehear.g2p.pronouncer import Pronouncer
+from rehear.progress import log
 from rehear.report.curves import plot_history
-from rehear.stages.job import Job, spread_evenly
+from rehear.stages.job import Job
 from rehear.stages.units import load_phones
+from rehear.subsets import spread_evenly
 from rehear.text.emissions import PHONES, SPELLING
 from rehear.text.units import Units, load_pieces
 from rehear.training.devices import prepare_device
@@ -82,12 +85,21 @@ def _check_features(transcripts: Collection[str], with_features: Collection[str]
 
 def _start_from(experiment: Path, model: AcousticModel) -> None:
     source = load_acoustic_model(experiment / "am")
-    if source.units != model.units:
-        # New data gives new units, so only the encoder carries over.
-        source.heads = model.heads
-    try:
-        model.load_state_dict(source.state_dict())
-    except RuntimeError:
+    theirs, ours = ({"features.bins": each.bins} | _fixed_shape(each) for each in (source, model))
+    if differing := [f"{key}={json.dumps(value)}" for key, value in theirs.items() if value != ours[key]]:
         raise UserError(
-            f"am.init_from: the model in {experiment} has another shape than this config's"
-        ) from None
+            f"am.init_from: the model in {experiment} has another shape; set {' '.join(differing)}"
+        )
+    for head in model.units:
+        if source.units.get(head) == model.units[head]:
+            model.heads[head] = source.heads[head]
+        else:
+            log.info(f"am.init_from: the {head} head has other units, and starts afresh")
+    source.heads = model.heads
+    model.load_state_dict(source.state_dict())
+
+
+def _fixed_shape(model: AcousticModel) -> dict[str, object]:
+    """The settings that trained weights depend on."""
+    fixed = ConformerShape.model_fields.keys() - {"dropout", "window"}
+    return {f"am.{key}": value for key, value in model.shape.model_dump(include=fixed).items()}
