@@ -11,7 +11,7 @@ import pytest
 import torch
 from praatio import textgrid
 
-from conftest import CONFIG, DATA, DEMO, LEAK, ROOT, rehear, run_sh, write
+from conftest import CONFIG, DATA, DEMO, LEAK, ROOT, rehear, run_sh, write, write_tone
 from rehear import Recognizer
 from rehear.acoustic.model import load_acoustic_model
 from rehear.formats.datadir import load_data_dir, save_data_dir
@@ -313,3 +313,11 @@ def test_a_mistake_stops_the_run_before_any_stage(tmp_path, flags, message):
 
 def test_help_lists_the_flags():
     assert "--stop-stage M" in rehear("run", "--help").stdout
+
+
+def test_align_does_not_take_a_whole_table_for_one_transcript(finished, tmp_path):
+    table, flags = write(tmp_path / "text", "u1 ONE\nu2 TWO\n"), ["--model", finished.exp, "--out", tmp_path]
+    assert (
+        "no line starts with"
+        in rehear("align", write_tone(tmp_path / "u3.wav"), table, *flags, ok=False).stderr
+    )

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from conftest import HOSTILE, rehear
+from conftest import HOSTILE, rehear, write
 from rehear.report.differences import side_by_side
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -71,3 +71,12 @@ def test_compare_shows_rates_significance_and_differing_settings(project):
     assert (rows["decode.beam"], rows["nlm"], rows["rescored"][1]) == (["50", "7"], ["on", "null"], "")
     assert "p = " in rows["against tiny"][1]
     assert "ngram.order" not in rows
+
+
+def test_compare_scores_as_the_experiments_did(tmp_path):
+    for name, heard in [("wrong", "CALL"), ("right", "Call")]:
+        write(tmp_path / name / "data/dev/text", "u Call\n")
+        write(tmp_path / name / "greedy/dev/text", f"u {heard}\n")
+        write(tmp_path / name / "results.json", '{"sets": {"dev": {}}}')
+        write(tmp_path / name / "score/config.json", '{"text": {"normalise": false}}')
+    assert "-100.00" in rehear("compare", tmp_path / "wrong", tmp_path / "right").stdout

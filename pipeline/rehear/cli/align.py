@@ -67,12 +67,10 @@ def _read_transcript(argument: str, name: str) -> str:
         return argument
     lines = read_lines(Path(argument))
     # In a Kaldi text file, the line that starts with the audio's name is its transcript.
-    is_table = Path(argument).name == "text" or argument.endswith(".trans.txt")
     own = [line.removeprefix(name) for line in lines if line.split()[0] == name]
-    if is_table and not own:
-        raise UserError(
-            f"{argument}: no line starts with the audio's name, {name}; give the words themselves"
-        )
-    if name.isalpha() and not is_table:  # hello.wav may well begin with that word
+    if len(lines) > 1 and re.fullmatch(r"text|.*\.trans\.txt", Path(argument).name):
+        if not own:
+            raise UserError(f"{argument}: no line starts with the audio's name, {name}; give its words")
+    elif name.isalpha():  # hello.wav may well begin with that word
         own = []
     return " ".join(own or lines)

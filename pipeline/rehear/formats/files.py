@@ -82,7 +82,8 @@ def files_under(folder: Path) -> list[Path]:
     """Sorted. Links are followed, each folder is read once, and what is hidden is left out."""
     found, seen = [], {folder.resolve()}
     for parent, subfolders, names in os.walk(folder, followlinks=True):
-        places = {Path(parent, name).resolve(): name for name in subfolders if not name.startswith(".")}
+        shown = sorted(name for name in subfolders if not name.startswith("."))
+        places = {Path(parent, name).resolve(): name for name in shown}
         subfolders[:] = sorted(places[place] for place in places.keys() - seen)
         seen.update(places)
         found += [Path(parent, name) for name in names if not name.startswith(".")]
