@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conftest import rehear, write
-from rehear.bias.lists import Phrase, read_bias_lists, write_bias_lists
+from rehear.bias.lists import Phrase, clean_phrases, read_bias_lists, write_bias_lists
 from rehear.bias.matching import Matcher
 from rehear.config.schema import Normalisation
 from rehear.errors import UserError
@@ -199,3 +200,11 @@ def test_a_title_does_not_turn_users_lists_into_one_for_all(tmp_path):
     with pytest.raises(UserError, match="lists:2: this is JSON"):
         read_bias_lists(write(tmp_path / "lists", '# exported today\n{"id": "a", "phrases": ["anna"]}\n'))
     assert read_bias_lists(write(tmp_path / "names", "# exported today\nAnna\n")).for_all == [Phrase("ANNA")]
+
+
+def test_a_file_is_not_taken_for_a_phrase():
+    assert clean_phrases("Anna Lee", Normalisation(), "bias") == [Phrase("ANNA LEE")]
+    with pytest.raises(UserError, match="looks like a file's name"):
+        clean_phrases("lists/contacts.txt", Normalisation(), "bias")
+    with pytest.raises(UserError, match="a string or a Phrase"):
+        clean_phrases(Path("contacts"), Normalisation(), "bias")

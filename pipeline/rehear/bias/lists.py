@@ -115,6 +115,8 @@ def clean_phrases(
     phrases: Iterable[str | Phrase], settings: Normalisation | None, source: str
 ) -> list[Phrase]:
     """Normalised, and each only once."""
+    if isinstance(phrases, str) and phrases.lower().endswith((".txt", ".csv", ".jsonl")):
+        raise UserError(f"{source}: '{phrases}' looks like a file's name; give a list of its phrases")
     cleaned: dict[Phrase, None] = {}
     wordless = []
     listed = (
