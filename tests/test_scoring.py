@@ -7,6 +7,7 @@ from conftest import rehear, write
 from rehear.formats.nbest import Hypothesis, Nbest
 from rehear.report.errors import describe_errors
 from rehear.rescore.choice import rank
+from rehear.search.first_pass import tune_first_pass
 from rehear.tuning.weights import tune_weights
 
 
@@ -74,3 +75,18 @@ def test_tuning_finds_the_useful_score_and_respects_fixed_weights(random):
     assert tuned["am"] == 1
     assert tune_weights(lists, references, start, fixed=["ngram"])["ngram"] == 1
     assert rank(Nbest(id="empty", hyps=[]), tuned).best_text == ""
+
+
+def test_tuning_is_not_held_by_a_hypothesis_that_the_search_no_longer_finds():
+    def hypothesis(text, am, ngram, blanks):
+        return Hypothesis(text=text, scores={"am": am, "ngram": ngram, "blanks": blanks})
+
+    def decode(weights):
+        """The blank bonus that would rank the right text first also loses it."""
+        rival = hypothesis("A A", -1.5, -1, 2) if weights["blanks"] < 0 else hypothesis("A B", -1, 0, 1)
+        found = [hypothesis("B B", 0, -1, 1), rival]
+        found.sort(key=lambda each: -sum(weights[name] * score for name, score in each.scores.items()))
+        return [Nbest(id=key, hyps=found) for key in references]
+
+    references = dict.fromkeys(map(str, range(30)), "A A")
+    assert decode(tune_first_pass(decode, references, {}))[0].best_text == "A B"

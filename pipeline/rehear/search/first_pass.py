@@ -17,6 +17,7 @@ from rehear.tuning.weights import Weights, can_tune_bias, tune_weights
 
 UNTUNED = {AM: 1.0, NGRAM: 0.5, WORDS: -0.5, BLANKS: -0.5, UNKNOWN_WORDS: -0.5}
 _ROUNDS, _DEPTH = 4, 50
+_LEAST_MOVE = 0.02  # a smaller one is not worth a decode
 # Tuning on a handful of utterances must not leave the search without a guide.
 _RANGES = {NGRAM: (0.1, 4.0), BLANKS: (-6.0, 2.0), BIAS: (0.1, 10.0)}
 _OTHER_RANGE = (-10.0, 10.0)
@@ -50,16 +51,20 @@ def tune_first_pass(
 ) -> Weights:
     """Decode, tune on all the hypotheses seen so far, and repeat. The weights that decoded best are kept.
 
-    New weights bring up new hypotheses, and so show their faults only in the next round.
+    New weights bring up new hypotheses, and so show their faults only in the next round. They may also lose
+    hypotheses that they would rank first, which hides those faults. So the latest lists get a say alone.
     """
     weights, tried = UNTUNED | fixed, list[tuple[int, Weights]]()
     seen: dict[str, dict[tuple, Hypothesis]] = defaultdict(dict)
+    lists: Sequence[Nbest] = []
     for _ in range(_ROUNDS):
         if tried:
-            weights = _retune(
-                [Nbest(id=key, hyps=[*seen[key].values()]) for key in seen], references, weights, fixed
-            )
-            if weights == tried[-1][1]:
+            pooled = [Nbest(id=key, hyps=[*seen[key].values()]) for key in seen]
+            for evidence in pooled, lists:
+                weights = _retune(evidence, references, tried[-1][1], fixed)
+                if _have_moved(weights, tried[-1][1]):
+                    break
+            else:
                 break
         lists = decode(weights)
         if not any(UNKNOWN_WORDS in each.scores for nbest in lists for each in nbest.hyps):
@@ -69,6 +74,10 @@ def tune_first_pass(
         tried.append((sum(word_errors(references[each.id], each.best_text) for each in lists), weights))
         log.debug(f"{tried[-1][0]} errors with {weights}")
     return min(reversed(tried), key=itemgetter(0))[1]
+
+
+def _have_moved(weights: Weights, start: Weights) -> bool:
+    return any(name not in start or abs(weights[name] - start[name]) > _LEAST_MOVE for name in weights)
 
 
 def _retune(lists: Sequence[Nbest], references: Mapping[str, str], start: Weights, fixed: Weights) -> Weights:
