@@ -90,3 +90,21 @@ def test_tuning_is_not_held_by_a_hypothesis_that_the_search_no_longer_finds():
 
     references = dict.fromkeys(map(str, range(30)), "A A")
     assert decode(tune_first_pass(decode, references, {}))[0].best_text == "A B"
+
+
+def test_tuning_steps_back_from_a_weight_at_which_the_search_loses_the_right_text():
+    def decode(weights):
+        """The n-gram ranks the right text first from a weight of 1, and prunes it from 1.4."""
+        tried.append(weights["ngram"])
+        found = [Hypothesis(text="B B", scores={"am": 0, "ngram": -1})]
+        if weights["ngram"] < 1.4:
+            found.append(Hypothesis(text="A A", scores={"am": -1, "ngram": 0}))
+        else:
+            found = [Hypothesis(text="B B B", scores={"am": 0, "ngram": -1})]
+        found.sort(key=lambda each: -sum(weights[name] * score for name, score in each.scores.items()))
+        return [Nbest(id=key, hyps=found) for key in references]
+
+    references, tried = dict.fromkeys(map(str, range(30)), "A A"), []
+    tuned = tune_first_pass(decode, references, {})
+    assert tried[1] >= 1.4
+    assert decode(tuned)[0].best_text == "A A"

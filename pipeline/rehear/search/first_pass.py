@@ -1,13 +1,12 @@
 """The search over many utterances, and the tuning of its weights."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from operator import itemgetter
 
 import numpy as np
 
 from rehear.config.schema import SearchConfig
-from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, UNKNOWN_WORDS, WORDS, Hypothesis, Nbest
+from rehear.formats.nbest import AM, BIAS, BLANKS, NGRAM, UNKNOWN_WORDS, WORDS, Nbest
 from rehear.metrics.error_rates import word_errors
 from rehear.progress import log, progress
 from rehear.search.decoder import Decoder, search_with
@@ -16,7 +15,7 @@ from rehear.threads import threaded_map
 from rehear.tuning.weights import Weights, can_tune_bias, tune_weights
 
 UNTUNED = {AM: 1.0, NGRAM: 0.5, WORDS: -0.5, BLANKS: -0.5, UNKNOWN_WORDS: -0.5}
-_ROUNDS, _DEPTH = 4, 50
+_ROUNDS, _DEPTH = 5, 50
 _LEAST_MOVE = 0.02  # a smaller one is not worth a decode
 # Tuning on a handful of utterances must not leave the search without a guide.
 _RANGES = {NGRAM: (0.1, 4.0), BLANKS: (-6.0, 2.0), BIAS: (0.1, 10.0)}
@@ -49,31 +48,32 @@ def for_tuning(settings: SearchConfig) -> SearchConfig:
 def tune_first_pass(
     decode: Callable[[Weights], Sequence[Nbest]], references: Mapping[str, str], fixed: Weights
 ) -> Weights:
-    """Decode, tune on all the hypotheses seen so far, and repeat. The weights that decoded best are kept.
+    """Decode, tune on the lists, and repeat. The weights that decoded best are kept.
 
-    New weights bring up new hypotheses, and so show their faults only in the next round. They may also lose
-    hypotheses that they would rank first, which hides those faults. So the latest lists get a say alone.
+    Lists show only what their own weights could find, so a step may overshoot. After one that decoded worse,
+    the next goes only half as far from the best weights. Lists are not pooled over the rounds: they would
+    promise hypotheses that a heavier n-gram no longer finds, and so drive its weight too high.
     """
     weights, tried = UNTUNED | fixed, list[tuple[int, Weights]]()
-    seen: dict[str, dict[tuple, Hypothesis]] = defaultdict(dict)
-    lists: Sequence[Nbest] = []
-    for _ in range(_ROUNDS):
-        if tried:
-            pooled = [Nbest(id=key, hyps=[*seen[key].values()]) for key in seen]
-            for evidence in pooled, lists:
-                weights = _retune(evidence, references, tried[-1][1], fixed)
-                if _have_moved(weights, tried[-1][1]):
-                    break
-            else:
-                break
+    while True:
         lists = decode(weights)
         if not any(UNKNOWN_WORDS in each.scores for nbest in lists for each in nbest.hyps):
             weights.pop(UNKNOWN_WORDS, None)  # the vocabulary is closed
-        for nbest in lists:
-            seen[nbest.id] |= {(each.text, each.spans): each for each in nbest.hyps}
         tried.append((sum(word_errors(references[each.id], each.best_text) for each in lists), weights))
         log.debug(f"{tried[-1][0]} errors with {weights}")
-    return min(reversed(tried), key=itemgetter(0))[1]
+        _, best = min(reversed(tried), key=itemgetter(0))
+        if len(tried) == _ROUNDS:
+            return best
+        proposed = _retune(lists, references, weights, fixed)
+        if best is not weights:
+            proposed = _halfway(proposed, best) | fixed
+        if not _have_moved(proposed, weights):
+            return best
+        weights = proposed
+
+
+def _halfway(weights: Weights, other: Weights) -> Weights:
+    return {name: round((weight + other.get(name, weight)) / 2, 3) for name, weight in weights.items()}
 
 
 def _have_moved(weights: Weights, start: Weights) -> bool:
