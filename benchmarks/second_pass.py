@@ -46,7 +46,7 @@ def main() -> None:
     def wer(lists: Iterable[Nbest], reference: dict[str, str]) -> float:
         return score_pairs(*pair_up(reference, {each.id: each.best_text for each in lists})).wer
 
-    first = list(map(wer, scored, references))
+    first = list(map(wer, scored, references, strict=True))
     rows, tuned = [["first pass", *(f"{each:.2f}" for each in first), ""]], []
     has_backward = "nlm_backward" in scored[0][0].hyps[0].scores
     for label, depth, without, given in [

@@ -1,5 +1,7 @@
 # shellcheck shell=bash
 
+is_new_enough() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 15))'; }
+
 # ensure_venv ROOT [EXTRA]
 # Prints the path of ROOT/.venv's Python, after installing rehear there unless that has been done for this
 # pyproject.toml at this place.
@@ -11,11 +13,14 @@ ensure_venv() {
   if [[ ! -f $stamp || $(<"$stamp") != "$wanted" ]]; then
     echo "installing rehear and its libraries into $venv" >&2
     if [[ ! -x $venv/bin/pip ]]; then
-      if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11, 4))'; then
-        echo "error: rehear needs Python 3.11.4 or later; name one, as in PYTHON=python3.12 ./run.sh" >&2
+      if ! is_new_enough "$python"; then
+        echo "error: rehear needs Python 3.15 or later; name one, as in PYTHON=python3.15 ./run.sh" >&2
         return 1
       fi
       "$python" -m venv "$venv" >&2 || return
+    elif ! is_new_enough "$venv/bin/python"; then
+      echo "error: $venv was made with a Python older than 3.15; remove it and run again" >&2
+      return 1
     fi
     (cd "$root" && "$venv/bin/python" -m pip install --editable ".${extra:+[$extra]}" >&2) || return
     echo "$wanted" | tee "$venv/installed" >"$stamp"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+lazy import sox  # complains on import where the program is missing
 
 from rehear.config.schema import FeatureConfig, Perturbation
 from rehear.fbank import FRAMES_PER_SECOND, fbank
@@ -77,8 +78,6 @@ def mean_and_deviation(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _perturb(samples: np.ndarray, change: Perturbation) -> np.ndarray:
-    import sox  # complains on import where the program is missing
-
     logging.getLogger("sox").setLevel(logging.ERROR)  # or it advises against a tempo of 0.9, for each file
     effects = sox.Transformer()
     if change.speed:

@@ -5,11 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
 
 log = logging.getLogger("rehear")
 
@@ -39,7 +36,9 @@ def log_to_file(path: Path) -> Iterator[None]:
         handler.close()
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None, done: int = 0) -> Iterable[Item]:
+def progress[Item](
+    items: Iterable[Item], label: str, total: int | None = None, done: int = 0
+) -> Iterable[Item]:
     """Show a bar with the time remaining, if stderr is a terminal."""
     quiet = None if log.isEnabledFor(logging.INFO) else True
     return tqdm(items, desc=label, total=total, initial=done, leave=False, disable=quiet, dynamic_ncols=True)

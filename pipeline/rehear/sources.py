@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-_IMPORT = re.compile(r"^\s*from (rehear[\w.]*) import", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:lazy )?from (rehear[\w.]*) import", re.MULTILINE)
 # Code that cannot change a result. Settings are compared by value.
 _NO_EFFECT = (
     "rehear.config",

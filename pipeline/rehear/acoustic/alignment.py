@@ -24,7 +24,7 @@ class Alignment:
 
 def align(log_probs: np.ndarray, frame_rate: float, words: Sequence[str], pieces: Pieces) -> Alignment:
     spellings = [pieces.encode(word) for word in words]
-    target = np.array([unit for spelling in spellings for unit in spelling], np.int32)
+    target = np.array([*spelling for spelling in spellings], np.int32)
     if not len(target):
         raise UserError("the transcript holds no words")
     if fewest_frames(target) > len(log_probs):

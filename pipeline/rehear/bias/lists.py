@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
@@ -23,8 +23,6 @@ from rehear.text.tags import class_token
 CONTACT = "contact"
 EVERYONE = "*"  # as an id
 _LONGEST_PHRASE, _MOST_PHRASES = 500, 1_000_000
-
-Prepared = TypeVar("Prepared")
 
 
 class Phrase(NamedTuple):
@@ -61,9 +59,9 @@ class BiasLists:
         return tuple(key for key in dict.fromkeys([speaker, utterance]) if key and key in self.by_id)
 
     def phrases(self, owners: Iterable[str]) -> list[Phrase]:
-        return list(dict.fromkeys([*self.for_all, *(each for key in owners for each in self.by_id[key])]))
+        return list(dict.fromkeys([*self.for_all, *(*self.by_id[key] for key in owners)]))
 
-    def each(
+    def each[Prepared](
         self, prepare: Callable[[list[Phrase]], Prepared], speakers: Mapping[str, str], kept: int | None = 8
     ) -> Callable[[str], Prepared]:
         """From an utterance's id to its prepared phrases. The last `kept` lists are prepared only once."""
@@ -101,7 +99,7 @@ def merge_lists(several: Sequence[BiasLists]) -> BiasLists:
     for lists in several:
         for key, phrases in lists.by_id.items():
             by_id.setdefault(key, []).extend(phrases)
-    return BiasLists([each for lists in several for each in lists.for_all], by_id)
+    return BiasLists([*lists.for_all for lists in several], by_id)
 
 
 def write_bias_lists(path: Path, lists: BiasLists, ids: Collection[str]) -> None:

@@ -45,7 +45,7 @@ def score_bias(
                 errors[listed] += 1
         hits, phrases = hits + (wanted & found).total(), phrases + wanted.total()
         false_alarms += (found - wanted).total()
-    u_wer, b_wer = map(percent, errors, words)
+    u_wer, b_wer = map(percent, errors, words, strict=True)
     return BiasScore(b_wer, u_wer, percent(hits, phrases), false_alarms, phrases, words[True])
 
 

@@ -9,6 +9,17 @@ from typer import Argument, Option
 
 from rehear.errors import UserError
 from rehear.progress import log
+lazy from rehear.acoustic import alignment
+lazy from rehear.acoustic.model import FRAME_RATE, load_acoustic_model
+lazy from rehear.fbank import fbank
+lazy from rehear.formats.audio import SAMPLE_RATE, read_audio
+lazy from rehear.formats.files import read_lines, write_lines
+lazy from rehear.formats.model_folders import check_experiment
+lazy from rehear.formats.timings import ctm_lines, write_textgrid
+lazy from rehear.report.alignment import plot_alignment
+lazy from rehear.text.emissions import SPELLING
+lazy from rehear.text.normalise import load_normalisation, normalise
+lazy from rehear.text.units import load_pieces
 
 _LONGEST_SECONDS = 120  # the trellis, and its plot, grow with the square of the length
 
@@ -20,9 +31,6 @@ def align(
     out: Annotated[Path, Option(help="Receives a .png, a .ctm and a .TextGrid, named after the audio.")],
 ) -> None:
     """Find when each word of a transcript is spoken, and plot the CTC trellis."""
-    from rehear.formats.audio import SAMPLE_RATE, read_audio
-    from rehear.formats.model_folders import check_experiment
-
     check_experiment(model)
     if not (model / "lang/units").is_dir():
         raise UserError(
@@ -35,16 +43,6 @@ def align(
         raise UserError(
             f"{audio}: it lasts {duration:.0f} s; cut it into parts of at most {_LONGEST_SECONDS} s"
         )
-
-    from rehear.acoustic import alignment
-    from rehear.acoustic.model import FRAME_RATE, load_acoustic_model
-    from rehear.fbank import fbank
-    from rehear.formats.files import write_lines
-    from rehear.formats.timings import ctm_lines, write_textgrid
-    from rehear.report.alignment import plot_alignment
-    from rehear.text.emissions import SPELLING
-    from rehear.text.normalise import load_normalisation, normalise
-    from rehear.text.units import load_pieces
 
     acoustic_model, pieces = load_acoustic_model(model / "am"), load_pieces(model / "lang/units")
     if pieces.units != acoustic_model.units[SPELLING]:
@@ -59,8 +57,6 @@ def align(
 
 
 def _read_transcript(argument: str, name: str) -> str:
-    from rehear.formats.files import read_lines
-
     if not os.path.isfile(argument):  # noqa: PTH113 (Path.is_file fails on a sentence too long for a name)
         if re.fullmatch(r"\S*/\S*|.*\.(txt|lab)", argument):
             raise UserError(f"{argument}: no such file")

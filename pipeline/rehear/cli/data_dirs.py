@@ -7,6 +7,11 @@ from typer import Argument, Option, Typer
 
 from rehear.cli.options import AllowPipes
 from rehear.errors import UserError, first_few
+lazy from rehear.formats.audio import group_by_recording, measure_utterances
+lazy from rehear.formats.datadir import load_data_dir
+lazy from rehear.formats.datadir_tools import combine_data_dirs, fix_data_dir, save_new_data_dir
+lazy from rehear.formats.files import read_lines
+lazy from rehear.subsets import spread_evenly
 
 app = Typer(help="Check, repair, cut and join Kaldi data dirs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -14,9 +19,6 @@ app = Typer(help="Check, repair, cut and join Kaldi data dirs.", no_args_is_help
 @app.command()
 def validate(data_dir: Path, allow_pipes: AllowPipes = False) -> None:
     """Check that the tables agree and that every recording opens."""
-    from rehear.formats.audio import group_by_recording, measure_utterances
-    from rehear.formats.datadir import load_data_dir
-
     utterances, seconds, faults = load_data_dir(data_dir), 0.0, []
     for group in group_by_recording(utterances):
         try:
@@ -32,8 +34,6 @@ def validate(data_dir: Path, allow_pipes: AllowPipes = False) -> None:
 @app.command()
 def fix(data_dir: Path) -> None:
     """Sort the tables, and drop the utterances that some of them lack. The old files go to .backup/."""
-    from rehear.formats.datadir_tools import fix_data_dir
-
     print("kept {} of {} utterances; the old files are in {}".format(*fix_data_dir(data_dir)))
 
 
@@ -48,11 +48,6 @@ def subset(
     spk_list: Annotated[Path | None, Option(help="Take those of these speakers.")] = None,
 ) -> None:
     """Copy some of the utterances to a new data dir."""
-    from rehear.formats.datadir import load_data_dir
-    from rehear.formats.datadir_tools import save_new_data_dir
-    from rehear.formats.files import read_lines
-    from rehear.subsets import spread_evenly
-
     *count, out = rest
     if not (count or utt_list or spk_list) or (count and not (len(count) == 1 and count[0].isdecimal())):
         raise UserError("give DATA_DIR COUNT OUT_DIR; or DATA_DIR OUT_DIR, with --utt-list or --spk-list")
@@ -73,6 +68,4 @@ def subset(
 @app.command()
 def combine(out_dir: Path, data_dirs: list[Path]) -> None:
     """Join data dirs into a new one."""
-    from rehear.formats.datadir_tools import combine_data_dirs
-
     print(f"{out_dir}: {len(combine_data_dirs(data_dirs, out_dir))} utterances")

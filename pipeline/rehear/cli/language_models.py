@@ -9,6 +9,15 @@ from typer import Argument, Option
 from rehear.cli.options import AsJson, Exact, Jobs, Language, normalisation
 from rehear.errors import UserError
 from rehear.threads import available_cores
+lazy from rehear.config.loading import validate
+lazy from rehear.config.schema import NgramConfig
+lazy from rehear.formats.files import check_not_input, read_lines
+lazy from rehear.ngram.building import build_ngram
+lazy from rehear.ngram.files import is_ngram, open_ngram, store_ngram
+lazy from rehear.rescore.language_models import open_language_model
+lazy from rehear.text import vocabulary
+lazy from rehear.text.corpora import open_corpora, read_dev_text
+lazy from rehear.text.vocabulary import build_vocabulary
 
 Texts = Annotated[list[Path], Argument(metavar="TEXT...", help="Files of one sentence a line.")]
 
@@ -27,14 +36,6 @@ def ngram(
     nj: Jobs = None,
 ) -> None:
     """Estimate a modified Kneser-Ney n-gram. Given an n-gram in place of text, convert it."""
-    from rehear.config.loading import validate
-    from rehear.config.schema import NgramConfig
-    from rehear.formats.files import check_not_input
-    from rehear.ngram.building import build_ngram
-    from rehear.ngram.files import is_ngram, open_ngram, store_ngram
-    from rehear.text.corpora import open_corpora, read_dev_text
-    from rehear.text.vocabulary import build_vocabulary
-
     check_not_input(out, [*texts, dev])
     settings = validate(NgramConfig, [("--prune", {"order": order or 4, "prune": prune.replace(" ", ",")})])
     jobs, text_settings = nj or available_cores(), normalisation(exact, language)
@@ -59,10 +60,6 @@ def perplexity(
     as_json: AsJson = False,
 ) -> None:
     """The perplexity of a text over the words that the LM knows and the sentence ends."""
-    from rehear.formats.files import read_lines
-    from rehear.rescore.language_models import open_language_model
-    from rehear.text import vocabulary
-
     if not (lines := read_lines(text)):
         raise UserError(f"{text}: it holds no words")
     model, settings = open_language_model(lm, available_cores()), normalisation(exact, language)

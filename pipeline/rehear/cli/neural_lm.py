@@ -11,6 +11,17 @@ from rehear.cli.options import Device, Exact, Jobs, Language, normalisation
 from rehear.errors import UserError
 from rehear.progress import log
 from rehear.threads import available_cores
+lazy from rehear.config.loading import load_overrides
+lazy from rehear.formats.files import read_json, write_json
+lazy from rehear.ngram.mixing import relevance_weights
+lazy from rehear.nlm.budget import Plan, affordable_words, train_for
+lazy from rehear.nlm.corpora import Corpus
+lazy from rehear.nlm.training import Texts as TrainingTexts
+lazy from rehear.stages.fingerprints import digest, stat_digest
+lazy from rehear.subsets import spread_evenly
+lazy from rehear.text.corpora import open_corpora, read_dev_text
+lazy from rehear.text.vocabulary import build_vocabulary
+lazy from rehear.training.devices import prepare_device
 
 _DEV_SENTENCES = 500  # enough to tell epochs apart
 
@@ -37,14 +48,6 @@ def nlm(
 ) -> None:
     """Train a neural LM on a mix of text files, fine-tune it, and quantise it."""
     deadline = time.monotonic() + 60 * minutes
-    from rehear.config.loading import load_overrides
-    from rehear.formats.files import read_json, write_json
-    from rehear.ngram.mixing import relevance_weights
-    from rehear.stages.fingerprints import digest, stat_digest
-    from rehear.subsets import spread_evenly
-    from rehear.text.corpora import open_corpora, read_dev_text
-    from rehear.text.vocabulary import build_vocabulary
-
     config, settings = load_overrides(overrides or ()), normalisation(exact, language)
     if config.nlm is None or config.fine_tune is None:
         raise UserError("--set: the sections nlm and fine_tune cannot be null here")
@@ -76,11 +79,6 @@ def nlm(
     if empty := [name for name, ids in tokens.items() if not len(ids)]:
         raise UserError(f"{empty[0]}: there are no words to learn from")
     relevance = relevance_weights(tokens, vocabulary, vocabulary.encode_corpus(held_out))
-
-    from rehear.nlm.budget import Plan, affordable_words, train_for
-    from rehear.nlm.corpora import Corpus
-    from rehear.nlm.training import Texts as TrainingTexts
-    from rehear.training.devices import prepare_device
 
     write_json(record, request)
     corpora = {name: Corpus(ids) for name, ids in tokens.items()}

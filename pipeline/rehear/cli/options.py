@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
-if TYPE_CHECKING:
-    from rehear.bias.lists import BiasLists
-    from rehear.config.schema import Normalisation
+lazy from rehear.bias.lists import BiasLists, read_bias_lists
+lazy from rehear.config.schema import Normalisation
+lazy from rehear.formats.tables import read_table
+lazy from rehear.text.numbers import check_language
 
 Jobs = Annotated[int | None, Option(min=1, help="Parallel jobs. The default is every core.")]
 Device = Literal["auto", "cpu", "cuda"]
@@ -20,22 +21,16 @@ Bias = Annotated[Path | None, Option(help="A phrase a line; or JSON Lines, by ut
 Utt2Spk = Annotated[Path | None, Option("--utt2spk", help="For bias lists that are given by speaker.")]
 
 
-def normalisation(exact: bool, language: str) -> "Normalisation":
-    from rehear.config.schema import Normalisation
-    from rehear.text.numbers import check_language
-
+def normalisation(exact: bool, language: str) -> Normalisation:
     if language != "en":
         check_language(language)
     return Normalisation(normalise=not exact, language=language)
 
 
 def load_bias(
-    path: Path, settings: "Normalisation", utt2spk: Path | None, ids: Collection[str]
-) -> tuple["BiasLists", dict[str, str]]:
+    path: Path, settings: Normalisation, utt2spk: Path | None, ids: Collection[str]
+) -> tuple[BiasLists, dict[str, str]]:
     """The lists, and each utterance's speaker. Without utt2spk, that is a listed id which begins its own."""
-    from rehear.bias.lists import read_bias_lists
-    from rehear.formats.tables import read_table
-
     lists = read_bias_lists(path, settings)
     speakers = read_table(utt2spk) if utt2spk else {key: lists.guess_speaker(key) for key in ids}
     lists.check_applies({key: speakers.get(key) for key in ids})

@@ -11,12 +11,17 @@ from typer import Argument, Option
 
 from rehear.errors import UserError, suggest
 from rehear.progress import log
+lazy from rehear.config.loading import ROOT
+lazy from rehear.stages.artefacts import STAGES
+lazy from rehear.stages.cleaning import remove_folder, size_of, unused_folders
+lazy from rehear.stages.experiment import Experiment, Options
+lazy from rehear.stages.runner import Runner
+lazy from rehear.stages.table import list_artefacts
+lazy from rehear.stages.team import in_team, launch, lead_or_follow
 
 
 def run(context: typer.Context) -> None:
     """Run the recipe. Takes the flags of run.sh."""
-    from rehear.config.loading import ROOT
-
     environment = os.environ | {"REHEAR_PYTHON": sys.executable}
     os.execvpe("bash", ["bash", str(ROOT / "run.sh"), *context.args], environment)
 
@@ -40,12 +45,6 @@ def stage(
     allow_pipes: Annotated[bool, Option("--allow-pipes")] = False,
 ) -> None:
     """Run one stage alone. `rehear run --help` explains the flags."""
-    from rehear.stages.artefacts import STAGES
-    from rehear.stages.experiment import Experiment, Options
-    from rehear.stages.runner import Runner
-    from rehear.stages.table import list_artefacts
-    from rehear.stages.team import in_team, launch, lead_or_follow
-
     shortcuts = {"model": model, "bias.lists": bias}
     overrides = [
         *(overrides or ()),
@@ -80,8 +79,6 @@ def clean(
     remove: Annotated[bool, Option("--remove", help="Remove them, in place of listing them.")] = False,
 ) -> None:
     """List the stage folders that no experiment links to."""
-    from rehear.stages.cleaning import remove_folder, size_of, unused_folders
-
     sizes = []
     for folder in unused_folders(workdir):
         sizes.append(size_of(folder) / 1e6)

@@ -10,6 +10,18 @@ from rehear.cli.options import Bias, Exact, Jobs, Language, Utt2Spk, load_bias, 
 from rehear.errors import UserError, first_few
 from rehear.progress import log, progress
 from rehear.threads import available_cores
+lazy from rehear.formats.files import check_not_input, write_json
+lazy from rehear.formats.foreign_nbest import open_nbest
+lazy from rehear.formats.nbest import Nbest, write_nbest
+lazy from rehear.formats.tables import write_table
+lazy from rehear.rescore.choice import SPLICE, tune_second_pass
+lazy from rehear.rescore.language_models import open_language_model
+lazy from rehear.rescore.latency import Stopwatch
+lazy from rehear.rescore.rescorer import Rescorer
+lazy from rehear.text.normalise import normalise
+lazy from rehear.text.transcripts import read_transcripts
+lazy from rehear.threads import threaded_map
+lazy from rehear.tuning.weights import describe_weights, read_weights
 
 
 def rescore(
@@ -38,19 +50,6 @@ def rescore(
     nj: Jobs = None,
 ) -> None:
     """Rescore n-best lists with language models."""
-    from rehear.formats.files import check_not_input, write_json
-    from rehear.formats.foreign_nbest import open_nbest
-    from rehear.formats.nbest import Nbest, write_nbest
-    from rehear.formats.tables import write_table
-    from rehear.rescore.choice import SPLICE, tune_second_pass
-    from rehear.rescore.language_models import open_language_model
-    from rehear.rescore.latency import Stopwatch
-    from rehear.rescore.rescorer import Rescorer
-    from rehear.text.normalise import normalise
-    from rehear.text.transcripts import read_transcripts
-    from rehear.threads import threaded_map
-    from rehear.tuning.weights import describe_weights, read_weights
-
     if tune and weights:
         raise UserError("give --tune or --weights, not both")
     if splice and not tune:

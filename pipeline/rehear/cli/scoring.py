@@ -8,6 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rehear.cli.options import AsJson, Bias, Exact, Language, Utt2Spk, load_bias, normalisation
+lazy from rehear.bias.scoring import describe_bias, list_matchers, score_bias
+lazy from rehear.formats.foreign_nbest import open_nbest
+lazy from rehear.metrics import error_rates
+lazy from rehear.report.comparison import comparison_lines
+lazy from rehear.text.transcripts import normalised_lists, read_transcripts
 
 
 def score(
@@ -24,11 +29,6 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Word and character error rates of one Kaldi text file against another."""
-    from rehear.bias.scoring import describe_bias, list_matchers, score_bias
-    from rehear.formats.foreign_nbest import open_nbest
-    from rehear.metrics import error_rates
-    from rehear.text.transcripts import normalised_lists, read_transcripts
-
     settings = normalisation(exact, language)
     references = read_transcripts(ref, settings)
     pairs = error_rates.pair_up(references, read_transcripts(hyp, settings))
@@ -61,6 +61,4 @@ def score(
 
 def compare(experiments: Annotated[list[Path], Argument(metavar="EXP...")]) -> None:
     """Set experiments side by side: error rates, a paired test against the first, and settings."""
-    from rehear.report.comparison import comparison_lines
-
     print(*comparison_lines(experiments), sep="\n")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -13,10 +13,16 @@ from rehear.cli.options import AllowPipes, Bias, Device, Jobs
 from rehear.errors import UserError, first_few
 from rehear.progress import log, progress
 from rehear.threads import available_cores
-
-if TYPE_CHECKING:
-    from rehear.formats.datadir import Utterance
-    from rehear.recognizer.transcript import Transcript
+lazy from rehear.bias.lists import BiasLists, read_bias_lists
+lazy from rehear.formats.audio_folders import find_utterances
+lazy from rehear.formats.datadir import Utterance
+lazy from rehear.formats.files import check_not_input, write_lines
+lazy from rehear.recognizer.batch import transcribe_all
+lazy from rehear.recognizer.folders import ModelFolder
+lazy from rehear.recognizer.outputs import csv_line, format_transcript, srt_lines, words_in_recording
+lazy from rehear.recognizer.recognizer import Recognizer
+lazy from rehear.recognizer.transcript import Transcript
+lazy from rehear.training.devices import prepare_for_emissions
 
 Format = Literal["text", "csv", "jsonl", "ctm", "srt"]
 _FORMATS = ("csv", "jsonl", "ctm", "srt")
@@ -37,11 +43,6 @@ def transcribe(
     allow_pipes: AllowPipes = False,
 ) -> None:
     """Transcribe audio of any length."""
-    from rehear.bias.lists import BiasLists, read_bias_lists
-    from rehear.formats.audio_folders import find_utterances
-    from rehear.formats.files import check_not_input
-    from rehear.recognizer.outputs import csv_line, format_transcript
-
     chosen = kind or (_ending(out) if _ending(out) in _FORMATS else "text")
     utterances, heading = find_utterances(inputs), [name.strip() for name in columns.split(",")]
     if len(heading) != 2:
@@ -69,10 +70,6 @@ def transcribe(
         if chosen != "srt" and out.is_dir():
             raise UserError(f"{out}: this is a folder; give --out a file")
 
-    from rehear.recognizer.batch import transcribe_all
-    from rehear.recognizer.recognizer import Recognizer
-    from rehear.training.devices import prepare_for_emissions
-
     prepare_for_emissions(device)
     recognizer = Recognizer(model, lm or (), device)
     lists = read_bias_lists(bias, recognizer.normalisation) if bias else BiasLists((), {})
@@ -83,7 +80,7 @@ def transcribe(
     lists.check_applies({each.id: each.speaker for each in utterances})
     failed = []
 
-    def finished() -> Iterator[tuple["Utterance", "Transcript"]]:
+    def finished() -> Iterator[tuple[Utterance, Transcript]]:
         outcomes = transcribe_all(recognizer, utterances, lists, nj or available_cores(), allow_pipes)
         for utterance, outcome in progress(outcomes, "transcribing", len(utterances)):
             if isinstance(outcome, UserError):
@@ -95,7 +92,7 @@ def transcribe(
     if chosen == "srt":
         _write_subtitles(finished(), out)
     else:
-        lines = (line for pair in finished() for line in format_transcript(chosen, *pair))
+        lines = (*format_transcript(chosen, *pair) for pair in finished())
         _write(chain([csv_line(heading)] if chosen == "csv" else [], lines), out)
     if failed:
         raise UserError(f"{len(failed)} of {len(utterances)} could not be transcribed: {first_few(failed)}")
@@ -103,15 +100,11 @@ def transcribe(
 
 def export(experiment: Path, out: Annotated[Path, Option(help="A new folder.")]) -> None:
     """Copy an experiment's models into one folder, which works as --model on any machine."""
-    from rehear.recognizer.folders import ModelFolder
-
     ModelFolder(experiment).export(out)
     log.info(f"wrote {out}")
 
 
-def _write_subtitles(finished: Iterable[tuple["Utterance", "Transcript"]], out: Path | None) -> None:
-    from rehear.recognizer.outputs import srt_lines, words_in_recording
-
+def _write_subtitles(finished: Iterable[tuple[Utterance, Transcript]], out: Path | None) -> None:
     words: dict[str, list] = defaultdict(list)
     for utterance, transcript in finished:
         words[utterance.recording] += words_in_recording(utterance, transcript)
@@ -125,8 +118,6 @@ def _ending(out: Path | None) -> str:
 
 
 def _write(lines: Iterable[str], out: Path | None) -> None:
-    from rehear.formats.files import write_lines
-
     if out:
         write_lines(out, lines)
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -18,7 +18,6 @@ ROOT = PACKAGE / "recipe" if (PACKAGE / "recipe").is_dir() else PACKAGE.parents[
 
 _LONGEST_YAML, _MOST_VALUES = 1_000_000, 100_000
 
-Model = TypeVar("Model", bound=BaseModel)
 Layer = tuple[str, dict[str, Any]]  # where some settings came from, and those settings
 
 
@@ -75,7 +74,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return settings or {}
 
 
-def validate(schema: type[Model], layers: Sequence[Layer]) -> Model:
+def validate[Model: BaseModel](schema: type[Model], layers: Sequence[Layer]) -> Model:
     """Merge the layers, later over earlier. An error names the layer that gave the bad value."""
     merged: dict[str, Any] = {}
     for _, settings in layers:

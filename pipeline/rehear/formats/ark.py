@@ -114,7 +114,7 @@ def _read_matrix(stream: BinaryIO, place: str) -> np.ndarray:
             return matio.read_matrix_or_vector(_Bounded(stream))
         if start.lstrip().startswith(b"["):
             return _read_text_matrix(stream)
-    except (AssertionError, ValueError, struct.error):
+    except AssertionError, ValueError, struct.error:
         raise UserError(f"{place} is cut short or damaged") from None
     raise UserError(f"{place} is not a Kaldi matrix; other kinds of entry, such as pickles, are not opened")
 

@@ -42,7 +42,7 @@ def _read_header(path: Path, kind: str) -> Any:
         with safe_open(path, "numpy") as checked:  # validates every offset and shape
             header = json.loads((checked.metadata() or {})["rehear"])
         return {"kind": header["kind"], "version": int(header["version"]), "settings": header["settings"]}
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         raise UserError(f"{path}: not a rehear {kind}, or a damaged one") from None
 
 

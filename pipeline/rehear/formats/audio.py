@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+lazy import torch  # slow to import, and most corpora never get here
+lazy from torchaudio.functional import resample
 
 from rehear.errors import UserError
 from rehear.formats.datadir import Seconds, Utterance, is_command
@@ -184,7 +186,4 @@ def _to_mono(channels: np.ndarray, rate: int, name: str) -> np.ndarray:
         raise UserError(f"{name} has samples that are NaN or infinite")
     if rate == SAMPLE_RATE or not len(samples):
         return samples
-    import torch  # slow to import, and most corpora never get here
-    from torchaudio.functional import resample
-
     return resample(torch.from_numpy(samples), rate, SAMPLE_RATE, lowpass_filter_width=32).numpy()

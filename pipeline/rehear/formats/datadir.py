@@ -101,7 +101,7 @@ def _read_segments(path: Path, recordings: Collection[str]) -> dict[str, Segment
         try:
             recording, start, end, *channel = fields.split()
             segment = Segment(recording, float(start), float(end), *map(int, channel))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise UserError(
                 f"{path}: '{key} {fields}' should be 'utterance recording start end', and perhaps a channel"
             ) from None

@@ -49,7 +49,7 @@ def fix_data_dir(folder: Path) -> tuple[int, int, Path]:
 
 
 def combine_data_dirs(sources: Sequence[Path], out: Path) -> list[Utterance]:
-    utterances = list(dict.fromkeys(each for source in sources for each in load_data_dir(source)))
+    utterances = list(dict.fromkeys(*load_data_dir(source) for source in sources))
     if twice := [key for key, times in Counter(each.id for each in utterances).items() if times > 1]:
         raise UserError(
             f"different utterances share the id(s) {first_few(twice)}; rename them in one data dir"

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from rehear.errors import UserError
 from rehear.formats.files import numbered_lines
 
-Record = TypeVar("Record", bound=BaseModel)
 
-
-def read_records(path: Path, model: type[Record], what: str) -> Iterator[tuple[int, Record]]:
+def read_records[Record: BaseModel](
+    path: Path, model: type[Record], what: str
+) -> Iterator[tuple[int, Record]]:
     """With their line numbers. `what` names a record, for the message about a bad one."""
     for number, line in numbered_lines(path):
         try:

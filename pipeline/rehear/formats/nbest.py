@@ -49,7 +49,7 @@ class Nbest(_Part):
     def to_line(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
 
-    def with_scores(self, columns: Mapping[str, Sequence[float]]) -> "Nbest":
+    def with_scores(self, columns: Mapping[str, Sequence[float]]) -> Nbest:
         """Each column has a score for each hypothesis."""
         hyps = [
             each.model_copy(update={"scores": each.scores | {name: columns[name][row] for name in columns}})
@@ -57,7 +57,7 @@ class Nbest(_Part):
         ]
         return self.model_copy(update={"hyps": hyps})
 
-    def with_texts(self, change: Callable[[str], str]) -> "Nbest":
+    def with_texts(self, change: Callable[[str], str]) -> Nbest:
         hyps = [each.model_copy(update={"text": change(each.text)}) for each in self.hyps]
         return self.model_copy(update={"hyps": hyps})
 

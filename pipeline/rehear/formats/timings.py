@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from praatio import textgrid  # transcribing need not wait for this
+
 from rehear.formats.datadir import Seconds
 from rehear.formats.files import replacing
 
@@ -19,8 +21,6 @@ def ctm_lines(recording: str, spans: Sequence[Span]) -> list[str]:
 
 
 def write_textgrid(path: Path, tiers: Mapping[str, Sequence[Span]], duration: Seconds) -> None:
-    from praatio import textgrid  # transcribing need not wait for this
-
     grid = textgrid.Textgrid(0, duration)
     for name, spans in tiers.items():
         intervals = [(start, min(end, duration), label) for label, start, end in spans]

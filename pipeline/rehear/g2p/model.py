@@ -69,7 +69,7 @@ class Guesser:
         plain = "".join(each if each in choices else unicodedata.normalize("NFD", each) for each in word)
         ranges = np.array([choices[letter] for letter in plain if letter in choices], np.int64).reshape(-1, 2)
         readings = _best_graphones(self._trie, ranges).tolist()
-        sounds = (tuple(phone for index in reading for phone in self._phones[index]) for reading in readings)
+        sounds = (tuple(*self._phones[index] for index in reading) for reading in readings)
         return list(dict.fromkeys(filter(None, sounds)))
 
 

@@ -92,7 +92,9 @@ def percent(errors: int, total: int) -> float:
 # Where only the count is wanted, jiwer's own distance is called directly: building alignments takes longer.
 def character_error_rate(references: Sequence[str], hypotheses: Sequence[str]) -> float:
     """Spaces count as characters."""
-    return percent(sum(map(Levenshtein.distance, references, hypotheses)), sum(map(len, references)))
+    return percent(
+        sum(map(Levenshtein.distance, references, hypotheses, strict=True)), sum(map(len, references))
+    )
 
 
 def word_errors(reference: str, hypothesis: str) -> int:
@@ -100,7 +102,7 @@ def word_errors(reference: str, hypothesis: str) -> int:
 
 
 def _errors_each(references: Sequence[str], hypotheses: Sequence[str]) -> np.ndarray:
-    return np.array(list(map(word_errors, references, hypotheses)))
+    return np.array(list(map(word_errors, references, hypotheses, strict=True)))
 
 
 def _words_each(references: Sequence[str]) -> np.ndarray:

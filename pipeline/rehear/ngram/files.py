@@ -6,6 +6,8 @@ from rehear.errors import UserError
 from rehear.formats.arrays import stored_kind
 from rehear.formats.files import open_bytes
 from rehear.ngram.model import NgramModel, load_ngram, save_ngram
+lazy from rehear.ngram.arpa_reader import read_arpa
+lazy from rehear.ngram.arpa_writer import write_arpa
 
 NGRAM_FILE = "lm.ngram"
 
@@ -26,16 +28,12 @@ def open_ngram(path: Path, jobs: int = 1) -> NgramModel:
         raise UserError(f"{path}: this folder holds no language model; give one such as exp/demo/lang")
     if stored_kind(path):
         return load_ngram(path)
-    from rehear.ngram.arpa_reader import read_arpa
-
     return read_arpa(path, jobs)
 
 
 def store_ngram(path: Path, model: NgramModel, jobs: int = 1) -> None:
     """As ARPA if the name says so."""
     if ".arpa" in [suffix.lower() for suffix in path.suffixes[-2:]]:
-        from rehear.ngram.arpa_writer import write_arpa
-
         write_arpa(path, model, jobs)
     else:
         save_ngram(path, model)

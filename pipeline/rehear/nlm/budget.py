@@ -15,7 +15,7 @@ from rehear.nlm.corpora import Corpus, Mix
 from rehear.nlm.lstmp import load_neural_lm
 from rehear.nlm.quantise import save_quantised
 from rehear.nlm.task import NextWordTask, start_from_unigram
-from rehear.nlm.training import Settings, Texts, fine_tune, new_model, train_on_mix
+from rehear.nlm.training import Texts, fine_tune, new_model, train_on_mix
 from rehear.nlm.traits import MODEL_FILE
 from rehear.training.loop import seconds_per_step
 
@@ -72,6 +72,6 @@ def affordable_words(deadline: float, texts: Texts, plan: Plan, device: torch.de
     return read_json(record)["words"]
 
 
-def _fit(settings: Settings, words: int) -> Settings:
+def _fit[Settings: (NeuralLmConfig, FineTuneConfig)](settings: Settings, words: int) -> Settings:
     epochs = max(settings.epochs, -(-words // _LONGEST_EPOCH))
     return settings.model_copy(update={"epochs": epochs, "epoch_words": max(words // epochs, 1)})

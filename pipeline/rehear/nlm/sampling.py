@@ -27,7 +27,7 @@ def sample_corpus(engine: Engine, words: int, seed: int) -> np.ndarray:
     states, tokens = engine.new_states(2 * _STREAMS), np.full((steps + 1, _STREAMS), END, np.int32)
     for step in range(steps):
         ended = tokens[step] == END
-        for part in (part for state in states for part in state):
+        for part in (*state for state in states):
             part[:_STREAMS], part[_STREAMS:] = part[_STREAMS:] * ~ended[:, None], 0
         read = np.where(ended, START, tokens[step])
         predictions = engine.predict(read, np.arange(_STREAMS), np.array([0, _STREAMS]), states)

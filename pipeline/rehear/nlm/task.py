@@ -33,7 +33,7 @@ class NextWordTask:
 
     def optimisers(self) -> list[Optimizer]:
         model, lr = self.model, self._settings.lr
-        dense = [weight for module in model.children() for weight in module.parameters()]
+        dense = [*module.parameters() for module in model.children()]
         return [
             Muon([weight for weight in dense if weight.ndim == 2], lr, weight_decay=0.0),
             torch.optim.Adam([weight for weight in dense if weight.ndim == 1], lr, fused=True),

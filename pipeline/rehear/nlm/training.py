@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 
@@ -27,9 +26,6 @@ class Texts:
     vocabulary: Vocabulary
     corpora: Mapping[str, Corpus]
     dev: Collection[str]
-
-
-Settings = TypeVar("Settings", NeuralLmConfig, FineTuneConfig)
 
 
 def new_model(texts: Texts, settings: NeuralLmConfig) -> NeuralLm:
@@ -80,7 +76,7 @@ def fine_tune(
     _train(model, texts, mix, settings, folder)
 
 
-def _shrink(settings: Settings, available: float) -> Settings:
+def _shrink[Settings: (NeuralLmConfig, FineTuneConfig)](settings: Settings, available: float) -> Settings:
     """Little text wants less training, in more and smaller steps."""
     words = min(settings.epochs * settings.epoch_words, round(settings.readings * available))
     batch_words = min(settings.batch_words, max(words // _FEWEST_STEPS, _SMALLEST_BATCH))

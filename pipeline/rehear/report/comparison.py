@@ -26,7 +26,7 @@ def comparison_lines(folders: Sequence[Path]) -> Iterator[str]:
     names = [folder.resolve().name for folder in folders]
     names = names if len(set(names)) == len(names) else list(map(str, folders))
     results = [read_json(folder / "results.json")["sets"] for folder in folders]
-    for name in dict.fromkeys(name for sets in results for name in sets):
+    for name in dict.fromkeys(*sets for sets in results):
         scores = [sets.get(name, {}) for sets in results]
         rows = [[label, *(_rate(each.get(key)) for each in scores)] for key, label in LABELS.items()]
         rows = [row for row in rows if any(row[1:])]
@@ -74,11 +74,7 @@ def _config_differences(folders: Sequence[Path], names: Sequence[str]) -> Iterat
     configs = [dict(_flatten(read_json(path))) for path in paths]
     # Of a section that one experiment leaves out, it is enough to say so.
     absent = tuple(f"{key}." for config in configs for key, value in config.items() if value == "null")
-    keys = [
-        key
-        for key in dict.fromkeys(key for config in configs for key in config)
-        if not key.startswith(absent)
-    ]
+    keys = [key for key in dict.fromkeys(*config for config in configs) if not key.startswith(absent)]
     rows = [[key, *(config.get(key, "on") for config in configs)] for key in keys]
     rows = [row for row in rows if len(set(row[1:])) > 1]
     yield from markdown_table([["setting", *names], *rows]) if rows else ["The settings are the same."]

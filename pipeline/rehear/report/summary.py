@@ -31,5 +31,5 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(4, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     for first, *rest in [rows[0], rule, *rows[1:]]:
-        cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+        cells = [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)]
         yield f"| {' | '.join(cells)} |"

@@ -11,6 +11,8 @@ from rehear.ngram.model import NgramModel, score_corpus
 from rehear.nlm.traits import KIND, MODEL_FILE
 from rehear.text.vocabulary import END, Vocabulary
 from rehear.threads import threaded_map
+lazy from rehear.nlm.engine import Engine  # an n-gram's perplexity need not wait for this
+lazy from rehear.nlm.quantise import load_quantised
 
 _SENTENCES_AT_ONCE = 64
 
@@ -41,9 +43,6 @@ class Ngram:
 
 class Neural:
     def __init__(self, path: Path, precision: str = "int8", softmax: bool = False, jobs: int = 1) -> None:
-        from rehear.nlm.engine import Engine  # an n-gram's perplexity need not wait for this
-        from rehear.nlm.quantise import load_quantised
-
         self._engine, self._jobs = Engine(*load_quantised(path, precision)), jobs
         self._softmax = softmax or self._engine.traits.loss == "softmax"
         self.vocabulary, self.log_unigram = self._engine.vocabulary, self._engine.log_unigram

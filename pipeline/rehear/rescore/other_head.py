@@ -18,7 +18,7 @@ _MARGIN = 10  # units on either side of a difference, which it may push about
 
 def add_spelling_scores(nbest: Nbest, log_probs: np.ndarray, pieces: Pieces) -> Nbest:
     encode = cache(pieces.encode)
-    targets = [tuple(unit for word in each.text.split() for unit in encode(word)) for each in nbest.hyps]
+    targets = [tuple(*encode(word) for word in each.text.split()) for each in nbest.hyps]
     scores = np.array(list(_likelihoods(np.array(log_probs, np.float32), targets)))
     scores = np.maximum(scores, scores.max(initial=-1e6) - _WORST)
     return nbest.with_scores({SPELLING: scores.round(3).tolist()})

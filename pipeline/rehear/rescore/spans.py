@@ -27,7 +27,7 @@ class SpanFinder:
         # Spans count the words as written, and one of those may normalise to several.
         pieces = [normalise(word, self._normalisation).split() for word in hypothesis.text.split()]
         origin = [place for place, piece in enumerate(pieces) for _ in piece]
-        for start, stop, place in self._matcher.find([word for piece in pieces for word in piece]):
+        for start, stop, place in self._matcher.find([*piece for piece in pieces]):
             phrase, share = self._phrases[place], self._shares[place]
             ids = np.array(self._lm.vocabulary.encode(phrase.text))
             unboosted = self._lm.log_unigram[ids].sum() + self._unseen * np.count_nonzero(ids == UNKNOWN)

@@ -32,7 +32,7 @@ class Alphabet:
             () if unit == BLANK or name == SPECIAL_WORDS[UNKNOWN] else tuple(name) if self.spells else (name,)
             for unit, name in enumerate(units.names)
         ]
-        self.names = list(dict.fromkeys([units.delimiter or "", *(name for run in runs for name in run)]))
+        self.names = list(dict.fromkeys([units.delimiter or "", *(*run for run in runs)]))
         self._codes = {name: chr(symbol) for symbol, name in enumerate(self.names)}
         self.unit_symbols = UnitSymbols(
             np.cumsum([0, *map(len, runs)], dtype=np.int32),

@@ -30,6 +30,6 @@ def decoder_for(
         )
     pronounce = Pronouncer(dictionary, pronunciations)
     if extend:
-        own = [word for path in lexicon.glob(OWN_WORDS_FILE) for word in read_lines(path)] if lexicon else []
+        own = [*read_lines(path) for path in lexicon.glob(OWN_WORDS_FILE)] if lexicon else []
         pronunciations = pronounce(word for word in [*lm.vocabulary.words, *own] if not is_mark(word))
     return Decoder(units, frame_rate, lm, pronunciations, pronounce)

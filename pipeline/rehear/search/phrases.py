@@ -44,7 +44,7 @@ def compile_phrases(
     shares = share_of_list(phrases)
     entries, words = _score(phrases, shares, lm, unseen)
     source = np.repeat(np.arange(len(phrases)), np.array([len(ways) for ways in variants], np.int64))
-    entries, word_paths = entries[source], [way for ways in variants for way in ways]
+    entries, word_paths = entries[source], [*ways for ways in variants]
     entries["source"] = np.arange(len(entries))
     tree = build_tree(list(map("".join, word_paths)), entries, words, alphabet.spells)
     return CompiledPhrases(
@@ -56,7 +56,7 @@ def _ways_to_say(
     phrases: Sequence[Phrase], alphabet: Alphabet, pronounce: Pronounce
 ) -> list[list[tuple[str, ...]]]:
     """Each way is a path for each word. A phrase with a pronunciation of its own may have one path in all."""
-    words = dict.fromkeys(word for phrase in phrases for word in phrase.text.split())
+    words = dict.fromkeys(*phrase.text.split() for phrase in phrases)
     if alphabet.spells:
         paths = {word: [alphabet.spell(word)] for word in words}
     else:
@@ -66,7 +66,7 @@ def _ways_to_say(
         if phrase.pronunciation:
             sizes = [len(paths.get(word, [word])[0]) or 1 for word in phrase.text.split()]
             readings = _readings(phrase, alphabet, pronounce)
-            found = [way for reading in readings for way in alphabet.sound_out(reading, sizes)]
+            found = [*alphabet.sound_out(reading, sizes) for reading in readings]
         else:
             found = list(
                 islice(product(*(paths.get(word, []) for word in phrase.text.split())), _MOST_VARIANTS)

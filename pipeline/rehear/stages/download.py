@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
+lazy import pooch  # slow to import, and every plan passes through this module
+lazy import requests
+
 from rehear.errors import UserError, first_few
 from rehear.formats.files import read_lines
 from rehear.progress import log
@@ -71,7 +74,7 @@ def download(experiment: Experiment) -> None:
 def _needed_paths(experiment: Experiment) -> list[str]:
     recipe = experiment.recipe
     paths = [recipe.speech[name].path for name in recipe.sets]
-    paths += [path for source in experiment.text_sources.values() for path in source.paths]
+    paths += [*source.paths for source in experiment.text_sources.values()]
     return (
         [*paths, recipe.dictionary]
         if experiment.has_phones and not experiment.config.model and recipe.dictionary
@@ -95,9 +98,6 @@ def _read_list(experiment: Experiment) -> list[Download]:
 
 
 def _fetch(entry: Download, path: Path) -> Path:
-    import pooch  # slow to import, and every plan passes through this module
-    import requests
-
     pooch.get_logger().setLevel("ERROR")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -37,7 +37,7 @@ class Machine:
     allow_pipes: bool = False
     cluster: Cluster | None = None
 
-    def inside_job(self, resources: Resources) -> "Machine":
+    def inside_job(self, resources: Resources) -> Machine:
         return replace(self, jobs=resources.cpus, cluster=None)
 
 
@@ -131,7 +131,7 @@ class Experiment:
     @cached_property
     def bias_files(self) -> list[Path]:
         patterns = self.recipe.bias if self.config.bias.lists is None else self.config.bias.lists
-        return [path for each in patterns for path in self.find_own_files(each, "bias.lists")]
+        return [*self.find_own_files(each, "bias.lists") for each in patterns]
 
     def check_programs(self) -> None:
         if self.config.features.perturb and not shutil.which("sox"):

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 from rehear.config.schema import Normalisation
 from rehear.formats.datadir import load_data_dir
 from rehear.stages.experiment import Machine
 from rehear.text.transcripts import read_transcripts
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from rehear.stages.slurm import run_array
 
 
 @dataclass(frozen=True)
@@ -28,14 +25,12 @@ class Job:
         """The text of a data dir among the inputs. It is normalised here, since users edit data dirs."""
         return read_transcripts(self.inputs[role] / "text", self.normalisation)
 
-    def spread(
-        self, work: Callable[["Job", Sequence[Item]], Iterable[Result]], items: Sequence[Item]
+    def spread[Item, Result](
+        self, work: Callable[[Job, Sequence[Item]], Iterable[Result]], items: Sequence[Item]
     ) -> Iterable[Result]:
         """What `work` yields for the items, in order. On a cluster they are shared out over a job array."""
         if not (cluster := self.machine.cluster):
             return work(self, items)
-        from rehear.stages.slurm import run_array
-
         inside = replace(self, machine=self.machine.inside_job(cluster.settings.jobs))
         count = min(cluster.settings.shards, len(items))
         bounds = pairwise(shard * len(items) // count for shard in range(count + 1))

@@ -10,6 +10,7 @@ from rehear.stages.artefacts import STAGES, Artefact
 from rehear.stages.experiment import Experiment, Machine
 from rehear.stages.job import Job
 from rehear.stages.team import invite_followers, lead_or_follow
+lazy from rehear.stages.slurm import run_job
 
 
 def find_current(experiment: Experiment, artefact: Artefact, inputs: Mapping[str, Path]) -> Path | None:
@@ -28,8 +29,6 @@ def make(experiment: Experiment, artefact: Artefact, inputs: Mapping[str, Path])
     machine, cluster = experiment.machine, experiment.machine.cluster
     if not (cluster and artefact.resources):
         return _make_here(experiment, artefact, inputs, machine)
-    from rehear.stages.slurm import run_job
-
     resources = getattr(cluster.settings, artefact.resources)
     work = partial(_make_here, experiment, artefact, inputs, machine.inside_job(resources))
     _announce(artefact, cluster.logs)

@@ -27,7 +27,7 @@ _LARGE_FILE = 20_000_000  # bytes; a process would have to hold all of it
 def make_corpora(job: Job, corpora: Mapping[str, tuple[str, Sequence[Path]]]) -> None:
     texts = {role: job.transcripts(role).values() for role in job.inputs}
     transcripts = texts.pop("train", ())
-    held_out = HeldOutText(sentence for sentences in texts.values() for sentence in sentences)
+    held_out = HeldOutText(*sentences for sentences in texts.values())
     write_lines(
         job.folder / f"{TRANSCRIPTS}.txt", held_out.keep_out_of(TRANSCRIPTS, filter(None, transcripts))
     )

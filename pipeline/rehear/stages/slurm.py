@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any, TypeVar
+from typing import Any
 
 import submitit
 
@@ -18,19 +18,17 @@ from rehear.formats.files import replacing
 from rehear.progress import log, log_to_stderr
 from rehear.stages.experiment import Cluster
 
-Result = TypeVar("Result")
-
 _REQUEUES = 100  # after time limits; pre-emptions do not count
 _LOOK_SECONDS, _ASK_SECONDS = 0.2, 10.0  # between looks for a result, and between questions to Slurm
 _LOG_LINES = 30
 
 
-def run_job(work: Callable[[], Result], name: str, resources: Resources, cluster: Cluster) -> Result:
+def run_job[Result](work: Callable[[], Result], name: str, resources: Resources, cluster: Cluster) -> Result:
     with _submitted([work], name, resources, cluster) as (job,):
         return _wait_for(job, name)
 
 
-def run_array(
+def run_array[Result](
     shards: Sequence[Callable[[], Iterable[Result]]], name: str, cluster: Cluster
 ) -> Iterator[Result]:
     """All that the shards yield, in order. It passes through files, so memory stays flat."""

@@ -146,7 +146,7 @@ def links_under(folder: Path) -> Iterator[Path]:
 
 def all_folders(workdir: Path) -> list[Path]:
     """Finished or not. Whatever else a user keeps beside them is left out."""
-    found = (path for home in (*_HOMES.values(), _USUAL_HOME) for path in (workdir / home).glob("*"))
+    found = (*(workdir / home).glob("*") for home in (*_HOMES.values(), _USUAL_HOME))
     return sorted(path for path in found if _FOLDER_NAME.fullmatch(path.name) and not path.is_symlink())
 
 

@@ -117,7 +117,7 @@ def _language(experiment: Experiment) -> Iterator[Artefact]:
 def _lm_text(experiment: Experiment) -> Artefact:
     recipe = experiment.recipe
     corpora = {
-        name: (source.layout, [path for each in source.paths for path in find_files(experiment.corpus, each)])
+        name: (source.layout, [*find_files(experiment.corpus, each) for each in source.paths])
         for name, source in experiment.text_sources.items()
     }
     files = "".join(stat_digest(paths) + _script(layout) for layout, paths in corpora.values())

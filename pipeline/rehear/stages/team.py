@@ -12,15 +12,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+
+lazy from torch.distributed.elastic.multiprocessing import SignalException
+lazy from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+lazy from torch.distributed.run import main as torchrun
 
 from rehear.errors import UserError
 from rehear.formats.contents import CHECKPOINT
 from rehear.progress import log
 from rehear.stages.artefacts import Artefact
 from rehear.stages.job import Job
-
-Result = TypeVar("Result")
+lazy from rehear.training.devices import choose_device
+lazy from rehear.training.parallel import from_first, join_processes, leave_processes, rank
 
 
 def in_team() -> bool:
@@ -29,25 +32,18 @@ def in_team() -> bool:
 
 def launch(processes: int, arguments: Sequence[str]) -> None:
     """Run `rehear ARGUMENTS` under torchrun, on this machine."""
-    from torch.distributed.elastic.multiprocessing import SignalException
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
-    from torch.distributed.run import main as torchrun
-
     os.environ.update(PYTHONSAFEPATH="1", OMP_NUM_THREADS="1")  # each process sets its own threads
     logging.disable()  # torchrun's account of a failure would bury the process's own
     flags = ["--standalone", "--local-addr=localhost", f"--nproc-per-node={processes}"]
     try:
         torchrun([*flags, "--no-python", sys.executable, "-m", "rehear", *arguments])
-    except (ChildFailedError, SignalException):
+    except ChildFailedError, SignalException:
         raise UserError("a training process has stopped; run again to resume") from None
 
 
-def lead_or_follow(lead: Callable[[], Result], device: str) -> Result | None:
+def lead_or_follow[Result](lead: Callable[[], Result], device: str) -> Result | None:
     if not in_team():
         return lead()
-    from rehear.training.devices import choose_device
-    from rehear.training.parallel import from_first, join_processes, leave_processes, rank
-
     join_processes(choose_device(device))
     result = None
     if rank() == 0:
@@ -63,8 +59,6 @@ def lead_or_follow(lead: Callable[[], Result], device: str) -> Result | None:
 
 def invite_followers(artefact: Artefact, job: Job) -> None:
     if artefact.trains and in_team():
-        from rehear.training.parallel import from_first
-
         from_first(lambda: (artefact, job, (job.folder / CHECKPOINT).exists()))
 
 

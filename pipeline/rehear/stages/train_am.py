@@ -69,11 +69,11 @@ def _encode(
     if "dictionary" in inputs:
         phones = load_phones(inputs["dictionary"])
         units[PHONES] = phones = phones.with_word_ends() if settings.word_ends else phones
-        words = {word for text in transcripts.values() for word in text.split()}
+        words = {*text.split() for text in transcripts.values()}
         lexicon = Pronouncer(inputs["dictionary"])(words)
         said = {word: phones.encode_word(variants[0]) for word, variants in lexicon.items()}
         for key, text in transcripts.items():
-            target = [unit for word in text.split() for unit in said.get(word, ())]
+            target = [*said.get(word, ()) for word in text.split()]
             targets[key][PHONES] = np.array(target, np.int32)
     return units, targets
 

@@ -9,7 +9,7 @@ LEAK_WORDS = 10  # shorter matches are ordinary language
 
 class HeldOutText:
     def __init__(self, sentences: Iterable[str]) -> None:
-        self._runs = {run for sentence in sentences for run in _runs(sentence.split())}
+        self._runs = {*_runs(sentence.split()) for sentence in sentences}
 
     def leaks_into(self, line: str) -> bool:
         words = line.split()

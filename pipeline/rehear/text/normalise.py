@@ -42,7 +42,7 @@ def normalise(text: str, settings: Normalisation | None = None) -> str:
     words = _TOKEN.findall(unicodedata.normalize("NFC", text.upper()))
     if "<" in text or "[" in text:
         words = [word.lower() if word[0] in "<[" else word for word in words]
-    return " ".join(map(_ENGLISH_WORDS.get, words, words) if english else words)
+    return " ".join(map(_ENGLISH_WORDS.get, words, words, strict=True) if english else words)
 
 
 def load_normalisation(folder: Path) -> Normalisation:

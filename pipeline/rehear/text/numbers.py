@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import regex
+lazy from num2words import num2words  # slow to import, and most text has no digits
 
 from rehear.errors import UserError
 
@@ -68,8 +69,6 @@ def _plural(words: str) -> str:
 
 @lru_cache(maxsize=10_000)
 def _spell(digits: str, language: str, kind: str = "cardinal") -> str:
-    from num2words import num2words  # slow to import, and most text has no digits
-
     if len(digits) > _LONGEST_NUMBER or (len(digits) > 1 and digits.startswith("0")):
         return " ".join(_spell(digit, language) for digit in digits)
     return num2words(int(digits), lang=language, to=kind)

@@ -37,7 +37,7 @@ class Units:
     def encode_word(self, phones: Sequence[str]) -> list[int]:
         return list(map(self.names.index, self.of_word(phones)))
 
-    def with_word_ends(self) -> "Units":
+    def with_word_ends(self) -> Units:
         return Units((*self.names, *(name + WORD_END for name in self.names[1:])), self.delimiter)
 
 

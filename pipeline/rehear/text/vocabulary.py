@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import batched, count, islice
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,7 @@ class Vocabulary:
         self.words = list(words)
 
     @classmethod
-    def from_array(cls, array: np.ndarray) -> "Vocabulary":
+    def from_array(cls, array: np.ndarray) -> Vocabulary:
         return cls(array.tobytes().decode().split("\n"))
 
     def to_array(self) -> np.ndarray:
@@ -57,7 +57,7 @@ class Vocabulary:
             return normal
         return sentence
 
-    def normalised(self, settings: Normalisation) -> "Vocabulary":
+    def normalised(self, settings: Normalisation) -> Vocabulary:
         """The same ids, with each word respelt where that gives one word which no other id has."""
         words, taken = self.words.copy(), set(self.words)
         for number in range(FIRST_WORD, len(words)):
@@ -93,12 +93,12 @@ def build_vocabulary(
     seen.update(dict.fromkeys(SPECIAL_WORDS, UNKNOWN) | {_LINE_BREAK: END})
     reserved = len(seen)
 
-    def number_words(lines: Iterator[str]) -> Iterator[np.ndarray]:
-        while chunk := list(islice(lines, 1000)):
+    def number_words(lines: Iterable[str]) -> Iterator[np.ndarray]:
+        for chunk in batched(lines, 1000, strict=False):
             words = f" {_LINE_BREAK} ".join([*chunk, ""]).split()
             yield np.fromiter(map(seen.__getitem__, words), np.int32, len(words))
 
-    tokens = {name: spill(number_words(iter(lines)), np.int32, scratch) for name, lines in corpora.items()}
+    tokens = {name: spill(number_words(lines), np.int32, scratch) for name, lines in corpora.items()}
     words = [*SPECIAL_WORDS, *islice(seen, reserved, None)]
     frequency = np.zeros(len(words))
     for ids in tokens.values():

@@ -131,7 +131,7 @@ class Stepper:
         return loss.item()
 
     def _groups(self) -> list[dict]:
-        return [group for optimiser in self.optimisers for group in optimiser.param_groups]
+        return [*optimiser.param_groups for optimiser in self.optimisers]
 
 
 def seconds_per_step(task: Task, schedule: Schedule, minutes: float) -> float:

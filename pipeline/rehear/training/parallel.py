@@ -6,13 +6,11 @@ process that is alone, all of this does nothing.
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
-
-Value = TypeVar("Value")
 
 # The first process may be waiting for another run. A dead one is noticed at once.
 _PATIENCE = timedelta(days=7)
@@ -38,7 +36,7 @@ def rank() -> int:
     return dist.get_rank() if dist.is_initialized() else 0
 
 
-def from_first(compute: Callable[[], Value]) -> Value:
+def from_first[Value](compute: Callable[[], Value]) -> Value:
     """Only the first process computes it, and all get it. For whatever could differ, such as a time."""
     box: list[Any] = [None if rank() else compute()]
     if processes() > 1:
