@@ -2,6 +2,7 @@
 
 import gzip
 import struct
+from compression import zstd
 from contextlib import suppress
 
 import numpy as np
@@ -77,6 +78,7 @@ def in_folder(path):
 PARSERS = {
     "table": ("text", b"a A B\nb\tC\n", {}, read_table),
     "compressed": ("text.gz", gzip.compress(b"a A B\nb A B\n", mtime=0), {}, read_table),
+    "zstd": ("text.zst", zstd.compress(b"a A B\nb A B\n"), {}, read_table),
     "lexicon": ("d", b"a AH0\na(2) 0.5 EY1 # x\n", {}, lambda path: import_dictionary(path, Normalisation())),
     "config": ("c.yaml", b"am: &a {lr: 1e-3, seed: 2}\nnlm: *a\ntext:\n  files: [a]\n", {}, load_config),
     "recipe": ("recipe.yaml", b"dev: d\ntest: [a, b]\ntext: {a: b}\n", {}, lambda p: load_recipe(p.parent)),

@@ -6,6 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from compression.zstd import ZstdError
 from contextlib import contextmanager
 from functools import partial
 from lzma import LZMAError
@@ -20,6 +21,7 @@ LONGEST_LINE, LONGEST_TEXT = 20_000_000, 500_000_000  # characters
 _DAMAGE = (
     EOFError,
     LZMAError,
+    ZstdError,
     gzip.BadGzipFile,
     *(each.error for each in (zlib, isal_zlib, zlib_ng) if each),
 )
