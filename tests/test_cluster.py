@@ -35,7 +35,9 @@ def test_two_processes_train_both_models(project):
 
 @needs_slurm
 def test_arrays_and_jobs_give_the_results_of_a_local_run(project):
-    flags = [*project.flags(), "--set", "slurm={shards: 2, jobs: {cpus: 1}}", "--tag", "slurm"]
+    cpus = os.process_cpu_count()  # the last bits of trained weights depend on the number of threads
+    flags = [*project.flags(), "--tag=slurm", "--set=slurm={shards: 2, jobs: {cpus: 1}}"]
+    flags += [f"--set=slurm.nlm.cpus={cpus}"]
     for stage in (2, 5, 7):
         run_program([BESIDE_SLURM, sys.executable, "-m", "rehear", "stage", stage, "--force", *flags])
     for name in ("feats/train/feats.ark", "decode/test/nbest.jsonl", "nlm_tuned/model.safetensors"):
