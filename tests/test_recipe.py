@@ -276,6 +276,11 @@ def test_the_sox_config_trains_on_copies_starting_from_another_model(project, tm
     assert "set am.centre=false am.layers=2" in project.run(*flags, ok=False).stderr
 
 
+def test_training_ends_without_a_librarys_report_of_leaks(finished):
+    assert "making am" in finished.output.stderr
+    assert "nanobind" not in finished.output.stderr
+
+
 def test_a_config_that_needs_sox_says_so_at_once(tmp_path):
     error = rehear(
         "stage", "plan", "--config", "demo_sox", "--workdir", tmp_path, ok=False, env={"PATH": ""}

@@ -49,11 +49,16 @@ for command in (
 app.add_typer(data_dirs.app, name="data")
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch's optimisers import it, and it would print its objects as leaks
+        gc.freeze()
+
+
 def main() -> None:
     # Imports and n-best lists make millions of objects that live on. Going over them again and again, and
     # once more at exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     log_to_stderr()
     try:
