@@ -1,10 +1,10 @@
 """From normalised text to a 4-gram that is ready for decoding, in rehear and in KenLM.
 
-    pip install kenlm     # and put lmplz and build_binary on the PATH; see docs/development.md
     ./run.sh --config default --stop-stage 1
     python benchmarks/ngram.py exp/default
 
 Both sides are timed as whole commands, on every core, after a small run to warm them up.
+Needs KenLM's module, and lmplz and build_binary on the PATH; see docs/development.md.
 """
 
 import argparse

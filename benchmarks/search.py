@@ -1,11 +1,11 @@
 """The first pass beside flashlight's (on phones) or pyctcdecode's (on letters): same emissions, same n-gram.
 
-    pip install flashlight-text kenlm && pip install --no-deps pyctcdecode pygtrie
     ./run.sh --config default --stop-stage 5 && python benchmarks/search.py exp/default
     ./run.sh --config wav2vec2 --stop-stage 5 && python benchmarks/search.py exp/wav2vec2
 
 Both sides tune their weights, a blank penalty among them, on the same utterances of dev. Then each decodes
 dev to 10-best lists on one core, with its models loaded and the emissions in memory.
+docs/development.md says how to install the peers.
 """
 
 import argparse
